@@ -1,0 +1,1 @@
+"""Find, restore and identify partly hidden faces."""

@@ -1,0 +1,1 @@
+"""Where faces are: detection, landmarks, alignment and warps."""

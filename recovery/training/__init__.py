@@ -1,0 +1,1 @@
+"""What makes each shipped weight. The only package that imports torch."""
