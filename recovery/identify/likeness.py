@@ -1,0 +1,39 @@
+"""Likeness between faces when nobody is enrolled."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from recovery.face import Face
+from recovery.identify.descriptors import Descriptor
+from recovery.identify.records import Probe, Template, Verdict
+from recovery.images import Photo
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Whether two faces are one person's (`match`), by the part that both show."""
+
+    verdict: Verdict
+    reason: str
+    score: float
+    compared: str
+
+
+def compare(descriptor: Descriptor, first: tuple[Photo, Face], second: tuple[Photo, Face]) -> Comparison:
+    """Compare two faces."""
+    gallery = descriptor.gallery()
+    gallery.add("", "", descriptor.template(*first))
+    result = gallery.rank(descriptor.probe(*second))
+    return Comparison(result.verdict, result.reason, result.candidates[0].score, result.compared)
+
+
+def group(descriptor: Descriptor, probes: Sequence[Probe]) -> list[list[int]]:
+    """The probes' positions, grouped by likeness, largest group first. Each is in exactly one group."""
+    gallery = descriptor.gallery()
+    groups: dict[str, list[int]] = {}
+    for index, probe in enumerate(probes):
+        result = gallery.rank(probe)
+        name = result.candidates[0].name if result.verdict == "match" else str(index)
+        gallery.add(str(index), name, Template(probe.descriptor, probe.vectors))
+        groups.setdefault(name, []).append(index)
+    return sorted(groups.values(), key=len, reverse=True)
