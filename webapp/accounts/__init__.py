@@ -1,0 +1,1 @@
+"""Accounts, one-time links, sign-in throttling and the audit log."""

@@ -1,0 +1,1 @@
+"""Galleries, their members, and the people enrolled in them."""

@@ -1,0 +1,1 @@
+"""Uploaded photos, their batches, and what the engine found in them."""

@@ -1,0 +1,1 @@
+"""What reviewers decide about the faces that the engine found."""

@@ -1,0 +1,133 @@
+"""Decide who a face is, take a decision back, and add a confirmed face to the gallery."""
+
+import io
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+
+from webapp.accounts.audit import Action, counted, record
+from webapp.errors import Conflict, Refusal
+from webapp.galleries.models import Gallery, Person
+from webapp.galleries.services import get_or_create_person
+from webapp.photos import deletion, intake, pictures
+from webapp.photos.models import Batch, Photo, Sighting
+from webapp.review.models import Decision
+from webapp.review.standing import settle
+
+Kind = Decision.Kind
+HOLD = timedelta(minutes=2)
+ENROLLED_FROM_GROUP = 3
+WORDS = {
+    Kind.CONFIRM: "confirmed a face as",
+    Kind.REJECT: "said that a face is not",
+    Kind.STRANGER: "marked a stranger",
+}
+
+
+def _advance(sighting: Sighting, revision: int | None) -> bool:
+    """Claim the right to decide: it fails if the face has changed since the reviewer saw `revision`."""
+    rows = Sighting.objects.filter(pk=sighting.pk).exclude(result=None)
+    unchanged = rows if revision is None else rows.filter(revision=revision)
+    return bool(unchanged.update(revision=F("revision") + 1, held_by="", held_until=None))
+
+
+@transaction.atomic
+def decide(
+    sighting: Sighting, kind: Kind, person: Person | None = None, *, revision: int | None, actor: str
+) -> Decision:
+    """Record a decision, unless someone else has made one since `revision`. None overrides whatever they said."""
+    if not sighting.gallery_id:
+        raise Refusal("This photo is in no gallery, so there is nobody to match it with.")
+    if (kind == Kind.STRANGER) != (person is None) or (person and person.gallery_id != sighting.gallery_id):
+        raise Refusal("A stranger is no person; any other decision needs a person of this gallery.")
+    if not _advance(sighting, revision):
+        last = sighting.decisions.last()
+        who = f"{last.actor} has decided about this face" if last else "This face has changed"
+        raise Conflict(f"{who} in the meantime, so your decision was not saved.")
+    decision = Decision.objects.create(sighting=sighting, kind=kind, person=person, actor=actor)
+    settle([sighting.pk])
+    sighting.refresh_from_db()
+    record(actor, Action.DECIDED, WORDS[Kind(kind)], sighting.gallery, person=person, photo=sighting.photo)
+    return decision
+
+
+def enrol_face(sighting: Sighting, *, actor: str) -> Photo:
+    """Add a confirmed face to its person's photos. It is the original that is enrolled, never the restoration."""
+    if sighting.status != Sighting.Status.CONFIRMED:
+        raise Refusal("Confirm who this is first.")
+    photo, result = sighting.photo, sighting.result
+    if photo.copies.filter(person=sighting.person, skipped="").exists():
+        raise Conflict("This photo is enrolled for this person already.")
+    content = io.BytesIO(pictures.read(photo.original))
+    batch = intake.start_batch(Batch.Kind.ENROL, sighting.gallery, actor=actor)
+    return intake.add_file(
+        batch, content, photo.name, person=sighting.person, source=photo, box=result.box, rotation=result.run.rotation
+    )
+
+
+def name_faces(gallery: Gallery, revisions: Mapping[int, int], name: str, *, enrol: bool, actor: str) -> list[Decision]:
+    """Confirm faces (sighting id to the revision seen) as one person, who is created if the name is new.
+
+    Faces that someone else has decided about meanwhile are left out. With `enrol`, the least hidden ones are
+    added to the gallery.
+    """
+    with transaction.atomic():
+        person, created = get_or_create_person(gallery, name)
+        faces = gallery.sightings.filter(pk__in=revisions).order_by("occluded", "id")
+        fresh = [face for face in faces if _advance(face, revisions[face.pk])]
+        if not fresh:
+            raise Conflict("Someone else has decided about this in the meantime, so your decision was not saved.")
+        decisions = Decision.objects.bulk_create(
+            Decision(sighting=face, kind=Kind.CONFIRM, person=person, actor=actor, made_person=created)
+            for face in fresh
+        )
+        settle([face.pk for face in fresh])
+        record(actor, Action.DECIDED, f"confirmed {counted(len(fresh), 'face')} as", gallery, person=person)
+    for decision in decisions[: ENROLLED_FROM_GROUP * enrol]:
+        decision.sighting.refresh_from_db()
+        clear_enough = decision is decisions[0] or decision.sighting.occluded < 0.15
+        if clear_enough and not decision.sighting.photo.copies.filter(person=person).exists():
+            decision.enrolled = enrol_face(decision.sighting, actor=actor)
+            decision.save(update_fields=["enrolled"])
+    return decisions
+
+
+@transaction.atomic
+def undo(decisions: Sequence[Decision], *, actor: str) -> None:
+    """Take back the actor's own decisions, with any photo or person that they added."""
+    if not decisions:
+        raise Conflict("There is nothing left to undo.")
+    faces = [decision.sighting_id for decision in decisions]
+    Sighting.objects.filter(pk__in=faces).update(revision=F("revision") + 1)
+    for decision in decisions:
+        if decision.actor != actor or decision.sighting.decisions.filter(pk__gt=decision.pk).exists():
+            raise Conflict("Someone has decided about this face since, so it was left as it is.")
+    gallery = decisions[0].sighting.gallery
+    deletion.remove_photos(Photo.objects.filter(pk__in=[decision.enrolled_id for decision in decisions]))
+    Decision.objects.filter(pk__in=[decision.pk for decision in decisions]).delete()
+    settle(faces)
+    for person in {decision.person for decision in decisions if decision.made_person}:
+        untouched = not (person.notes or person.consent or person.external_id)
+        if untouched and not person.photos.exists() and not Decision.objects.filter(person=person).exists():
+            deletion.remove_person(person)
+    record(actor, Action.DECIDED, f"undid {counted(len(decisions), 'decision')}", gallery)
+
+
+def waiting(gallery: Gallery) -> QuerySet[Sighting]:
+    """The faces that nobody has decided about, most doubtful first."""
+    return gallery.sightings.filter(doubt__isnull=False).order_by("-doubt", "id")
+
+
+@transaction.atomic
+def take_next(faces: QuerySet[Sighting], *, actor: str, skip: int = 0) -> int | None:
+    """The id of the next face that no other reviewer has on screen. It is held for this one for a short while."""
+    now = timezone.now()
+    free = faces.filter(Q(held_until=None) | Q(held_until__lt=now) | Q(held_by=actor))
+    found = free.values_list("pk", flat=True)[skip : skip + 1]
+    for pk in found:
+        Sighting.objects.filter(pk=pk).update(held_by=actor, held_until=now + HOLD)
+        return pk
+    return None
