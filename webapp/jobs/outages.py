@@ -1,0 +1,20 @@
+"""Tell an outage, which passes and is worth a retry, from a fault of the request or the job."""
+
+import errno
+
+from django.db import InterfaceError, OperationalError
+
+DISK_FULL = "The server's disk is full."
+NO_DATABASE = "The database cannot be reached."
+NO_STORAGE = "The file storage cannot be reached."
+
+
+def outage(error: BaseException) -> str:
+    """A sentence that names the outage behind `error`, or an empty string if it is none."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DISK_FULL
+    if isinstance(error, OperationalError | InterfaceError):
+        return DISK_FULL if "disk is full" in str(error) or "No space left" in str(error) else NO_DATABASE
+    if type(error).__module__.startswith(("boto", "s3transfer")):
+        return NO_STORAGE
+    return ""
