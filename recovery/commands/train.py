@@ -4,6 +4,10 @@ from recovery.commands import dispatch
 
 STEPS = {
     "labels": ("recovery.training.fairface:main", "place landmarks on FairFace with the teacher models"),
+    "props": ("recovery.training.finder.props:main", "gather scenery and occluders from Debian's packages"),
+    "detector": ("recovery.training.finder.detector:main", "the network that proposes faces"),
+    "face": ("recovery.training.finder.face:main", "the network that places and masks a face"),
+    "landmarks": ("recovery.training.finder.landmarks:main", "the dlib predictor that corrects the landmarks"),
 }
 
 

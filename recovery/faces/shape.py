@@ -66,3 +66,8 @@ def crop(
             pixels = cv2.resize(window, (width, height), interpolation=cv2.INTER_AREA)
             matrix = matrix @ [[step, 0, x0 + (step - 1) / 2], [0, step, y0 + (step - 1) / 2], [0, 0, 1]]
     return cv2.warpAffine(pixels, matrix, size, borderMode=border)
+
+
+def landmark_error(points: np.ndarray, truth: np.ndarray) -> float:
+    """The mean error of the 51 inner points, as a share of the distance between the outer eye corners."""
+    return float(np.linalg.norm(points - truth, axis=1)[INNER].mean() / np.linalg.norm(truth[45] - truth[36]))
