@@ -1,12 +1,16 @@
 """The Celery application. Its one message is a nudge: "there may be work in the jobs table"."""
 
 import os
+import warnings
 
 from celery import Celery
+from celery.exceptions import SecurityWarning
 from django.conf import settings
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "webapp.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+# Celery's warning about running as root concerns pickled messages, which we do not accept.
+warnings.filterwarnings("ignore", category=SecurityWarning)
 
 WORK = "facemend.work"
 
@@ -20,6 +24,8 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+    worker_proc_alive_timeout=120,
     worker_cancel_long_running_tasks_on_connection_loss=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
@@ -33,7 +39,7 @@ if settings.REDIS_URL:
 else:
     spool = str(settings.SCRATCH / "spool")
     app.conf.update(
-        broker_url="filesystem://",
+        broker_url="filesystem://localhost",
         broker_transport="webapp.jobs.spool:Transport",
         broker_transport_options={"data_folder_in": spool, "data_folder_out": spool, "polling_interval": 0.025},
     )

@@ -115,6 +115,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
+    "webapp.pages.RefusalMiddleware",
 ]
 TEMPLATES = [
     {
@@ -126,6 +127,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "webapp.pages.service",
             ]
         },
     }
@@ -134,6 +136,7 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
+MESSAGE_STORAGE = "django.contrib.messages.storage.session.SessionStorage"  # messages hold names
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 ROOT_URLCONF = "webapp.urls"
@@ -187,9 +190,13 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 
-# Jobs
+# Processes
 
 REDIS_URL = env_url("REDIS_URL", "redis", "rediss")
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+WORKERS = env_count("FACEMEND_WORKERS", min(CORES, 4))
+WEB_PROCESSES = env_count("FACEMEND_WEB_PROCESSES", 1)
+WEB_THREADS = env_count("FACEMEND_WEB_THREADS", 24)
 JOB_SECONDS = env_count("FACEMEND_JOB_SECONDS", 300)
 
 # Logs hold ids, never names, pictures or features.

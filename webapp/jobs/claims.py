@@ -6,9 +6,10 @@ deleting a running job needs no message: its worker finds, when it comes to stor
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
+from django.conf import settings
 from django.db import transaction
 from django.db.models import F, QuerySet
 from django.utils import timezone
@@ -23,41 +24,52 @@ class JobLost(Exception):
     """The job was cancelled, deleted or given to another worker while this one was on it."""
 
 
-def claim(worker: str) -> Job | None:
-    """Take the most urgent job that is due, oldest first."""
+class NotYet(Exception):
+    """The job must wait for other work, through no fault of its own."""
+
+
+def claim(worker: str, *, least: int = Job.Priority.BULK) -> Job | None:
+    """Take the most urgent job that is due, oldest first, of priority `least` or better."""
     while True:
         now = timezone.now()
-        due = Job.objects.filter(state=Job.State.QUEUED, due__lte=now)
+        due = Job.objects.filter(state=Job.State.QUEUED, due__lte=now, priority__lte=least)
         job = due.order_by("priority", "id").first()
         if job is None:
             return None
         job.state, job.worker, job.started, job.attempts = Job.State.RUNNING, worker, now, job.attempts + 1
-        if due.filter(pk=job.pk).update(state=job.state, worker=worker, started=now, attempts=F("attempts") + 1):
+        if due.filter(pk=job.pk).update(
+            state=job.state, worker=worker, started=now, deadline=_deadline(), attempts=F("attempts") + 1
+        ):
             return job
 
 
-def held(job: Job) -> QuerySet[Job]:
-    """The job's row, for as long as it is still this run's."""
-    return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, worker=job.worker, started=job.started)
+def renew(job: Job) -> None:
+    """Note that a long job has got further: its time limit starts afresh, and earlier crashes are forgiven."""
+    if not _held(job).update(deadline=_deadline(), crashes=0):
+        raise JobLost
 
 
 @contextmanager
-def finishing(job: Job, result: Any = None) -> Iterator[None]:
+def finishing(job: Job, result: Any = None, *, error: str = "") -> Iterator[None]:
     """A transaction that ends the job together with the rows written in it, so they are written exactly once."""
-    with _step(job, state=Job.State.DONE, result=result, finished=timezone.now()):
+    state = Job.State.FAILED if error else Job.State.DONE
+    with transaction.atomic():
+        if not _held(job).update(state=state, result=result, error=error, finished=timezone.now()):
+            raise JobLost
         yield
-
-
-@contextmanager
-def continuing(job: Job, **args: Any) -> Iterator[None]:
-    """A transaction that stores one part of a long job, and queues the rest with `args` behind more urgent work."""
-    with _step(job, state=Job.State.QUEUED, args=job.args | args, attempts=0, crashes=0):
-        yield
+    job.state = state
 
 
 def fail(job: Job, reason: str, code: str) -> bool:
+    """False if the job was lost before."""
     changes = {"state": Job.State.FAILED, "error": reason, "result": {"code": code}, "finished": timezone.now()}
-    return bool(held(job).update(**changes))
+    return bool(_held(job).update(**changes))
+
+
+def put_back(job: Job) -> None:
+    """Queue the job again for a moment later, as if this attempt had not been."""
+    due = timezone.now() + timedelta(seconds=1)
+    _held(job).update(state=Job.State.QUEUED, due=due, attempts=F("attempts") - 1)
 
 
 def postpone(job: Job, cause: str) -> None:
@@ -66,7 +78,7 @@ def postpone(job: Job, cause: str) -> None:
         fail(job, f"{cause} Retry this once that is mended.", "unavailable")
     else:
         pause = timedelta(seconds=min(2 ** (job.attempts - 1), 90))
-        held(job).update(state=Job.State.QUEUED, due=timezone.now() + pause)
+        _held(job).update(state=Job.State.QUEUED, due=timezone.now() + pause)
 
 
 def rescue(job: Job) -> None:
@@ -74,12 +86,13 @@ def rescue(job: Job) -> None:
     if job.crashes + 1 >= MOST_CRASHES:
         fail(job, f"Work on this stopped its worker {MOST_CRASHES} times. It may need more memory.", "crashed")
     else:
-        held(job).update(state=Job.State.QUEUED, crashes=F("crashes") + 1)
+        _held(job).update(state=Job.State.QUEUED, crashes=F("crashes") + 1)
 
 
-@contextmanager
-def _step(job: Job, **changes: Any) -> Iterator[None]:
-    with transaction.atomic():
-        if not held(job).update(**changes):
-            raise JobLost
-        yield
+def _held(job: Job) -> QuerySet[Job]:
+    """The job's row, for as long as it is still this attempt's."""
+    return Job.objects.filter(pk=job.pk, state=Job.State.RUNNING, worker=job.worker, started=job.started)
+
+
+def _deadline() -> datetime:
+    return timezone.now() + timedelta(seconds=settings.JOB_SECONDS)

@@ -10,7 +10,10 @@ QUIET_AFTER = timedelta(seconds=30)
 
 
 class Job(models.Model):
-    """One piece of background work. `kind` names its handler and `args` are the handler's arguments."""
+    """One piece of background work. `kind` names its handler and `args` are the handler's arguments.
+
+    A queued job may start once it is `due`. A running one fails if its worker is still on it at the `deadline`.
+    """
 
     class State(models.TextChoices):
         QUEUED = "queued"
@@ -20,8 +23,10 @@ class Job(models.Model):
         CANCELLED = "cancelled"
 
     class Priority(models.IntegerChoices):
+        """A person who waits goes first. Filling a gallery goes ahead of bulk searches, which depend on it."""
+
         WAITING = 0
-        UPKEEP = 5
+        GALLERY = 5
         BULK = 10
 
     UNFINISHED = (State.QUEUED, State.RUNNING)
@@ -38,6 +43,7 @@ class Job(models.Model):
     created = models.DateTimeField(default=timezone.now)
     due = models.DateTimeField(default=timezone.now)
     started = models.DateTimeField(null=True, blank=True)
+    deadline = models.DateTimeField(null=True, blank=True)
     finished = models.DateTimeField(null=True, blank=True, db_index=True)
 
     class Meta:

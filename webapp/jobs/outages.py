@@ -1,12 +1,17 @@
 """Tell an outage, which passes and is worth a retry, from a fault of the request or the job."""
 
 import errno
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from django.db import InterfaceError, OperationalError
+from django.db import InterfaceError, OperationalError, connection
 
 DISK_FULL = "The server's disk is full."
 NO_DATABASE = "The database cannot be reached."
 NO_STORAGE = "The file storage cannot be reached."
+
+log = logging.getLogger(__name__)
 
 
 def outage(error: BaseException) -> str:
@@ -18,3 +23,13 @@ def outage(error: BaseException) -> str:
     if type(error).__module__.startswith(("boto", "s3transfer")):
         return NO_STORAGE
     return ""
+
+
+@contextmanager
+def surviving() -> Iterator[None]:
+    """For a step that is repeated anyway: log its failure and go on, with a fresh connection."""
+    try:
+        yield
+    except Exception as error:
+        log.warning("%s %s", outage(error) or "A background step failed.", error, exc_info=not outage(error))
+        connection.close()

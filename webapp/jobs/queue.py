@@ -37,7 +37,7 @@ class JobTimeout(Exception):
 
 def enqueue(kind: str, *, bulk: bool = False, **args: Any) -> Job:
     """Add a job, as part of the caller's transaction. A `bulk` job gives way to all others."""
-    job = Job.objects.create(kind=kind, args=args, priority=Job.Priority.BULK if bulk else Job.Priority.WAITING)
+    job = Job.objects.create(kind=kind, args=args, priority=_priority(kind, bulk))
     transaction.on_commit(_nudge_if_quiet, robust=True)
     return job
 
@@ -102,6 +102,12 @@ def nudge() -> None:
     except Exception as error:
         _broker_failed = time.monotonic()
         log.warning("The broker cannot be reached, so jobs wait: %s", error)
+
+
+def _priority(kind: str, bulk: bool) -> Job.Priority:
+    if kind in ("unpack", "reindex") or (bulk and kind == "enrol"):
+        return Job.Priority.GALLERY
+    return Job.Priority.BULK if bulk else Job.Priority.WAITING
 
 
 def _nudge_if_quiet() -> None:

@@ -61,6 +61,7 @@ class Migration(migrations.Migration):
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
                 ("due", models.DateTimeField(default=django.utils.timezone.now)),
                 ("started", models.DateTimeField(blank=True, null=True)),
+                ("deadline", models.DateTimeField(blank=True, null=True)),
                 ("finished", models.DateTimeField(blank=True, db_index=True, null=True)),
             ],
             options={
