@@ -4,6 +4,7 @@ from recovery.commands import dispatch
 
 PARTS = {
     "faces": ("recovery.evaluation.faces:main", "detection, masks and fairness"),
+    "restoration": ("recovery.evaluation.restoration:main", "the recovery paper's figures, known people, fairness"),
 }
 
 

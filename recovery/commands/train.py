@@ -8,6 +8,9 @@ STEPS = {
     "detector": ("recovery.training.finder.detector:main", "the network that proposes faces"),
     "face": ("recovery.training.finder.face:main", "the network that places and masks a face"),
     "landmarks": ("recovery.training.finder.landmarks:main", "the dlib predictor that corrects the landmarks"),
+    "dictionaries": ("recovery.training.dictionaries:main", "restoration's dictionaries, from FairFace or your photos"),
+    "refiner": ("recovery.training.refiner.train:main", "the network that finishes a restored face"),
+    "demo": ("recovery.training.demo:main", "the demo's synthetic people"),
 }
 
 

@@ -1,6 +1,6 @@
 """Restore every face of a photo."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -21,6 +21,7 @@ NOTHING_HIDDEN = "Nothing of this face is hidden."
 TOO_HIDDEN = f"More than {MOST_HIDDEN:.0%} of this face is hidden, so too little shows to restore it."
 
 Box = tuple[int, int, int, int]
+Known = Sequence[tuple[Photo, Face]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +43,18 @@ class Restoration:
         """Whether any face was restored."""
         return "" in self.reasons
 
+    @property
+    def with_transparency(self) -> np.ndarray:
+        """`pixels`, as RGBA if some are still lost."""
+        return self.pixels if self.lost is None else np.dstack([self.pixels, ~self.lost * np.uint8(255)])
+
 
 def restore_photo(
-    photo: Photo, faces: Sequence[Face], *, method: str = "default", like: Sequence[tuple[Photo, Face]] | None = None
+    photo: Photo, faces: Sequence[Face], *, method: str = "default", like: Known | Mapping[Face, Known] | None = None
 ) -> Restoration:
     """Fill each face's mask. Only the masks, and a margin of 5% of a face's width round them, change.
 
-    `method` is `default` or `paper`. `like` holds other photos of the person, and applies to every face given.
+    `method` is `default` or `paper`. `like` holds other photos of the person: for every face given, or by face.
     Raises `DictionaryError` if `FACEMEND_DICTIONARIES` names a file that cannot be used.
     """
     if method not in METHODS:
@@ -63,9 +69,10 @@ def restore_photo(
     reasons = [
         TOO_HIDDEN if face.too_hidden else "" if box else NOTHING_HIDDEN for face, box in zip(faces, boxes, strict=True)
     ]
-    known = [_patch_of(*pair) for pair in like or () if not pair[1].too_hidden]
     for face, box, reason in zip(faces, boxes, reasons, strict=True):
         if box and not reason:
+            photos = like.get(face, ()) if isinstance(like, Mapping) else like or ()
+            known = [_patch_of(*pair) for pair in photos if not pair[1].too_hidden]
             window = _window(face, box, mask.shape)
             where = _slices(window)
             hole = _Hole.find(
@@ -111,7 +118,7 @@ def _restore_face(
     """Paint into `pixels`, a window of the result."""
     matrix = framing(hole.landmarks)
     patch = Patch.cut(pixels, hole.hidden, hole.landmarks, matrix)
-    sketch = Sketch.of(patch, dictionaries, like)
+    sketch = Sketch.of(patch, dictionaries, sparse=method == "paper", like=like)
     square = cv2.resize(
         sketch.plain() if method == "paper" else sketch.seamless(), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC
     )

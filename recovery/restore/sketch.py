@@ -21,11 +21,13 @@ class Sketch:
     estimate: np.ndarray
 
     @classmethod
-    def of(cls, patch: Patch, dictionaries: Sequence[Dictionary], like: Sequence[Patch] = ()) -> "Sketch":
+    def of(
+        cls, patch: Patch, dictionaries: Sequence[Dictionary], *, sparse: bool = False, like: Sequence[Patch] = ()
+    ) -> "Sketch":
         half = patch.half
         dictionary = choose(dictionaries, half)
         warp = Warp.onto(half.landmarks, (HALF, HALF), dictionary.layout.triangles)
-        return cls(half, warp, warp(dictionary.estimate(half, like=like), dictionary.layout.points))
+        return cls(half, warp, warp(dictionary.estimate(half, sparse=sparse, like=like), dictionary.layout.points))
 
     def plain(self) -> np.ndarray:
         """The estimate, with the surroundings drawn in smoothly up to its edge."""

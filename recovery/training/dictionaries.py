@@ -58,8 +58,8 @@ def train(faces: Sequence[Example], cluster_size: int, atoms: int, rng: np.rando
     clusters = cluster_shapes(np.array([landmarks for _, landmarks in faces]), cluster_size, rng)
     for members in tqdm(clusters, desc="Clusters", disable=None, leave=False):
         layout, mean, signals = cluster_signals([faces[k] for k in members])
-        learned = learn_dictionary(signals, atoms, TRAINING_PENALTY, rng, steps=max(40, len(members) // 30))
-        dictionaries.append(Dictionary.of(layout, mean, learned))
+        learned = learn_dictionary(signals, atoms, TRAINING_PENALTY, rng, steps=max(40, len(members) // 10))
+        dictionaries.append(Dictionary.of(layout, mean, learned, signals))
     return dictionaries
 
 
