@@ -27,7 +27,8 @@ from webapp.photos.models import Batch, Discarded, Photo
 from webapp.text import clean_line, name_key
 
 LONGEST_UPLOAD = timedelta(hours=6)
-NO_NAME = "Nobody is named for this photo. Put it in a folder with the person's name, or type the name first."
+NO_NAME = "Nobody is named for this photo. Put it in a folder with the person's name."
+LASTING_FAILURES = ("no_face", "several_faces", "bad_archive")
 ACTS = {
     Batch.Kind.ENROL: (Action.ENROLLED, "enrolled photos"),
     Batch.Kind.ANALYSE: (Action.SEARCHED, "analysed photos"),
@@ -117,20 +118,33 @@ def _check(photo: Photo, file: IO[bytes], person_name: str) -> str:
     return _repeat(photo, person_name)
 
 
+def _same_files(gallery_id: int | None, kind: str, sha256: str, person_name: str) -> list[Photo]:
+    """The earlier rows of this very file, for the same purpose. One that was cancelled does not count."""
+    # Only the checksum is left to the database, which would otherwise be tempted by the gallery's index.
+    same = Photo.objects.filter(sha256=sha256).select_related("batch", "job", "person")
+    return [
+        other
+        for other in same
+        if (other.gallery_id, other.batch.kind) == (gallery_id, kind)
+        and other.state not in ("skipped", Job.State.CANCELLED)
+        and (not other.person or other.person.name_key == name_key(person_name))
+    ]
+
+
+def has_seen(gallery: Gallery, kind: Batch.Kind, file: IO[bytes], person_name: str = "") -> bool:
+    return bool(_same_files(gallery.pk, kind, digest(file), person_name))
+
+
 def _repeat(photo: Photo, person_name: str) -> str:
     """If this very file was taken in before, say so and link to it."""
     batch = photo.batch
     if photo.is_archive or batch.kind == Batch.Kind.COMPARE:
         return ""
-    same = Photo.objects.filter(sha256=photo.sha256).select_related("batch", "job", "person").order_by()
-    for other in same:
-        if other.gallery_id != batch.gallery_id or other.batch.kind != batch.kind:
-            continue
-        if batch.kind == Batch.Kind.ENROL:
-            if other.state in (*Job.UNFINISHED, Job.State.DONE) and other.person.name_key == name_key(person_name):
-                photo.source, photo.person = other, other.person
-                return "This photo is enrolled for this person already."
-        elif other.state not in ("skipped", Job.State.CANCELLED) and (batch.gallery_id or other.batch_id == batch.pk):
+    for other in _same_files(batch.gallery_id, batch.kind, photo.sha256, person_name):
+        if other.person and other.state != Job.State.FAILED:
+            photo.source, photo.person = other, other.person
+            return "This photo is enrolled for this person already."
+        if not other.person and (batch.gallery_id or other.batch_id == batch.pk):
             photo.source = other
             return "This photo was sent before."
     return ""
@@ -216,7 +230,12 @@ def cancel(photos: QuerySet[Photo]) -> int:
     return queue.cancel(_jobs(photos))
 
 
+def retriable(photos: QuerySet[Photo]) -> QuerySet[Photo]:
+    """The cancelled and the failed, apart from those that need a person's help and would fail the same way again."""
+    stopped = photos.filter(job__state__in=(Job.State.FAILED, Job.State.CANCELLED))
+    return stopped.exclude(pk__in=stopped.filter(job__result__code__in=LASTING_FAILURES).values("pk"))
+
+
 @transaction.atomic
 def retry(photos: QuerySet[Photo]) -> int:
-    """Queue the cancelled and the failed again, apart from group photos that wait for a face to be picked."""
-    return queue.retry(_jobs(photos.exclude(job__state=Job.State.FAILED, choices__isnull=False)))
+    return queue.retry(_jobs(retriable(photos)))

@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.formats import date_format
 
 from recovery.face import Face, Region
 from webapp.galleries.models import Gallery, Person
@@ -31,7 +32,8 @@ class Batch(models.Model):
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        return self.name or f"Batch {self.pk}"
+        noun = {self.Kind.ENROL: "Enrolment", self.Kind.ANALYSE: "Photos", self.Kind.COMPARE: "Comparison"}[self.kind]
+        return self.name or f"{noun} of {date_format(timezone.localtime(self.created), 'j M Y, H:i')}"
 
     def get_absolute_url(self) -> str:
         return reverse("comparison" if self.kind == self.Kind.COMPARE else "batch", args=[self.pk])
@@ -84,6 +86,11 @@ class Photo(models.Model):
     def state(self) -> str:
         """`skipped`, or its job's state: `queued`, `running`, `done`, `failed` or `cancelled`."""
         return "skipped" if self.skipped else self.job.state if self.job else "done"
+
+    @property
+    def needs_pick(self) -> bool:
+        """Whether it is a group photo that waits for someone to pick the face to enrol."""
+        return self.state == "failed" and (self.job.result or {}).get("code") == "several_faces"
 
     @property
     def message(self) -> str:

@@ -21,8 +21,8 @@ Kind = Decision.Kind
 HOLD = timedelta(minutes=2)
 ENROLLED_FROM_GROUP = 3
 WORDS = {
-    Kind.CONFIRM: "confirmed a face as",
-    Kind.REJECT: "said that a face is not",
+    Kind.CONFIRM: "confirmed a face",
+    Kind.REJECT: "ruled out a match",
     Kind.STRANGER: "marked a stranger",
 }
 
@@ -85,7 +85,7 @@ def name_faces(gallery: Gallery, revisions: Mapping[int, int], name: str, *, enr
             for face in fresh
         )
         settle([face.pk for face in fresh])
-        record(actor, Action.DECIDED, f"confirmed {counted(len(fresh), 'face')} as", gallery, person=person)
+        record(actor, Action.DECIDED, f"confirmed {counted(len(fresh), 'face')}", gallery, person=person)
     for decision in decisions[: ENROLLED_FROM_GROUP * enrol]:
         decision.sighting.refresh_from_db()
         clear_enough = decision is decisions[0] or decision.sighting.occluded < 0.15

@@ -1,0 +1,37 @@
+"""A gallery of the synthetic people that ship with the engine, sent through the same intake as any upload."""
+
+import itertools
+from pathlib import Path
+
+from django.contrib.auth.models import User
+
+import recovery
+from recovery.images import find_photos
+from webapp.galleries import services
+from webapp.photos import intake
+from webapp.photos.models import Batch
+
+FOLDER = Path(recovery.__file__).parent / "demo"
+NOTE = "A synthetic person, blended from several faces for the demo."
+
+
+def load_demo(user: User) -> Batch:
+    """Create the gallery and queue its photos. Returns the batch of photos to identify."""
+    actor = user.username
+    names = itertools.chain(["Demo"], (f"Demo {number}" for number in itertools.count(2)))
+    name = next(name for name in names if not services.find_gallery(name))
+    gallery = services.create_gallery(name, owner=user, actor=actor)
+    enrolments = intake.start_batch(Batch.Kind.ENROL, gallery, owner=user, actor=actor)
+    for path in find_photos([FOLDER / "gallery"]):
+        with path.open("rb") as file:
+            intake.add_file(
+                enrolments, file, f"{path.parent.name}/{path.name}", person=path.parent.name.replace("_", " ")
+            )
+    gallery.people.update(notes=NOTE)
+    probes = intake.start_batch(Batch.Kind.ANALYSE, gallery, owner=user, actor=actor, name="Demo photos")
+    for path in find_photos([FOLDER / "probes", FOLDER / "strangers", FOLDER / "group.jpg"]):
+        with path.open("rb") as file:
+            intake.add_file(probes, file, path.relative_to(FOLDER).as_posix(), bulk=True)
+    # With several workers, the first photos can be ranked while the last people are still being enrolled.
+    services.request_rematch(gallery, actor=actor)
+    return probes

@@ -1,0 +1,87 @@
+"""What every page shares: paging, reading parameters, downloads, and showing a service's refusal."""
+
+from collections.abc import Iterable
+from pathlib import PurePosixPath
+
+from django.contrib import messages
+from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import redirect, render
+from django.utils.deprecation import MiddlewareMixin
+from django.utils.functional import SimpleLazyObject
+from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
+
+from webapp.errors import Conflict, Refusal
+from webapp.jobs.status import status
+
+PAGE_SIZE = 60
+
+
+def service(request: HttpRequest) -> dict:
+    """Context processor: the workers' state, fetched only by the templates that show it."""
+    return {"service": SimpleLazyObject(status)}
+
+
+def paged_values(request: HttpRequest, values: QuerySet, size: int, *, parameter: str = "page") -> Page:
+    """The page that the query string names, with a `previous_url` and a `next_url` that keep the other parameters."""
+    page = Paginator(values, size).get_page(request.GET.get(parameter))
+    for link, other in (("previous_url", page.number - 1), ("next_url", page.number + 1)):
+        query = request.GET.copy()
+        query[parameter] = str(other)
+        query.pop("seen", None)
+        setattr(page, link, f"?{query.urlencode()}" if other in page.paginator.page_range else "")
+    return page
+
+
+def paged(request: HttpRequest, rows: QuerySet, size: int = PAGE_SIZE, *, parameter: str = "page") -> Page:
+    """A page of model rows. Their ids are found first, so that a late page joins no row that it skips."""
+    page = paged_values(request, rows.values_list("pk", flat=True), size, parameter=parameter)
+    page.object_list = list(rows.filter(pk__in=list(page.object_list)))
+    return page
+
+
+def number(parameters: QueryDict, name: str) -> int | None:
+    """A parameter that is a whole number of a size that the database takes, else None."""
+    return whole(parameters.get(name, ""))
+
+
+def whole(text: str) -> int | None:
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 18 else None
+
+
+def back(request: HttpRequest) -> HttpResponse:
+    """Return to the page that sent the request."""
+    referrer = request.headers.get("Referer", "")
+    return redirect(referrer if url_has_allowed_host_and_scheme(referrer, {request.get_host()}) else "home")
+
+
+def confirm(
+    request: HttpRequest, question: str, consequence: str, button: str, cancel: str, **more: str
+) -> HttpResponse:
+    """A page that asks before something that cannot be undone. It posts to its own address."""
+    context = {"question": question, "consequence": consequence, "button": button, "cancel": cancel, **more}
+    return render(request, "parts/confirm.html", context)
+
+
+def download(content: bytes | Iterable[str], content_type: str, name: str, suffix: str) -> HttpResponseBase:
+    """An attachment, named after the last part of a user's `name`."""
+    stem = "".join(letter for letter in PurePosixPath(name).name[:100] if letter not in '\\/:*?"<>|;').strip(". ")
+    response_class = HttpResponse if isinstance(content, bytes) else StreamingHttpResponse
+    response = response_class(content, content_type=content_type)
+    response["Content-Disposition"] = content_disposition_header(True, f"{stem or 'facemend'}{suffix}")
+    return response
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    """A refusal goes back to the page that asked: as a message after a form, or as plain text to a script."""
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, Refusal):
+            return None
+        if request.method == "POST" and not request.htmx:
+            messages.error(request, str(error))
+            return back(request)
+        code = 409 if isinstance(error, Conflict) else 400
+        return HttpResponse(str(error), content_type="text/plain; charset=utf-8", status=code)

@@ -1,0 +1,145 @@
+"""The queries behind lists of batches, files and faces. Each costs the same number of queries at any size."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.http import QueryDict
+from django.utils import timezone
+
+from webapp.galleries.models import Gallery
+from webapp.galleries.services import search_people
+from webapp.jobs.models import Job
+from webapp.pages import number
+from webapp.photos.models import Batch, Photo, Sighting
+
+State = Job.State
+HIDDEN = {
+    "none": ("Not hidden", Q(occluded__lt=0.05)),
+    "some": ("5 to 30% hidden", Q(occluded__gte=0.05, occluded__lt=0.3)),
+    "much": ("30 to 60% hidden", Q(occluded__gte=0.3, occluded__lt=0.6)),
+    "most": ("Over 60% hidden", Q(occluded__gte=0.6)),
+}
+FILE_STATES = {
+    "all": Q(),
+    "done": Q(job__state=State.DONE),
+    "waiting": Q(job__state__in=Job.UNFINISHED),
+    "problems": ~Q(skipped="") | Q(job__state=State.FAILED),
+    "cancelled": Q(job__state=State.CANCELLED),
+    "warnings": Q(enrolment__flagged=True),
+}
+PACE_SAMPLE = 30
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How many of a batch's files are in each state. An archive counts only until it is unpacked."""
+
+    total: int
+    done: int
+    waiting: int
+    failed: int
+    skipped: int
+    cancelled: int
+    time_left: timedelta | None
+
+    @property
+    def settled(self) -> int:
+        return self.total - self.waiting
+
+    @property
+    def problems(self) -> int:
+        return self.failed + self.skipped
+
+    @property
+    def signature(self) -> str:
+        return f"{self.total}-{self.done}-{self.waiting}-{self.failed}"
+
+    @property
+    def time_left_in_words(self) -> str:
+        if self.time_left is None:
+            return ""
+        seconds = self.time_left.total_seconds()
+        if seconds < 55:
+            return f"about {5 * int(seconds // 5 + 1)} seconds left"
+        minutes = round(seconds / 60)
+        return f"about {minutes // 60} h {minutes % 60} min left" if minutes >= 90 else f"about {minutes} min left"
+
+
+def progress(batch: Batch) -> Progress:
+    counts: Counter[str | None] = Counter()
+    for state, is_archive, count in (
+        batch.photos.order_by().values_list("job__state", "is_archive").annotate(Count("*"))
+    ):
+        counts[state] += 0 if is_archive and state == State.DONE else count
+    waiting = counts[State.QUEUED] + counts[State.RUNNING]
+    return Progress(
+        total=counts.total(),
+        done=counts[State.DONE],
+        waiting=waiting,
+        failed=counts[State.FAILED],
+        skipped=counts[None],
+        cancelled=counts[State.CANCELLED],
+        time_left=_time_left(batch) if waiting else None,
+    )
+
+
+def _time_left(batch: Batch) -> timedelta | None:
+    """The jobs up to this batch's last, at the pace of the latest ones of any batch."""
+    now = timezone.now()
+    recent = Job.objects.filter(finished__gt=max(now - timedelta(minutes=2), batch.created))
+    times = list(recent.exclude(started=None).order_by("-finished").values_list("finished", flat=True)[:PACE_SAMPLE])
+    last = batch.photos.filter(FILE_STATES["waiting"]).order_by("-id").values_list("job", flat=True).first()
+    if len(times) < 3 or not last:
+        return None
+    return (now - times[-1]) / len(times) * Job.objects.filter(state=State.QUEUED, pk__lte=last).count()
+
+
+def summarised(batches: QuerySet[Batch]) -> QuerySet[Batch]:
+    """Batches with their number of files, and the first face found in each."""
+    photos = Photo.objects.filter(batch=OuterRef("pk")).order_by().values("batch")
+    faces = Sighting.objects.filter(batch=OuterRef("pk")).exclude(result=None).order_by("id")
+    return batches.select_related("owner").annotate(
+        file_count=Subquery(photos.annotate(count=Count("*")).values("count")),
+        cover=Subquery(faces.values("result")[:1]),
+        enrolled_cover=Subquery(photos.exclude(enrolment=None).order_by("id").values("enrolment")[:1]),
+        last_state=Subquery(photos.exclude(job=None).order_by("-id").values("job__state")[:1]),
+    )
+
+
+def files(photos: QuerySet[Photo]) -> QuerySet[Photo]:
+    """Photos with all that their rows show."""
+    photos = photos.exclude(is_archive=True, job__state=State.DONE)
+    related = photos.select_related("job", "person", "enrolment__lookalike")
+    return related.defer("enrolment__template", "enrolment__landmarks", "job__args")
+
+
+def tiles(sightings: QuerySet[Sighting]) -> QuerySet[Sighting]:
+    """Faces with all that their tiles show."""
+    fields = ("status", "occluded", "result", "revision", "group", "gallery", "batch", "person__name", "photo__name")
+    return sightings.select_related("person", "photo").only(*fields)
+
+
+def filtered(sightings: QuerySet[Sighting], gallery: Gallery | None, parameters: QueryDict) -> QuerySet[Sighting]:
+    """The faces that a grid's filters let through: `status`, `hidden`, and a `person` id or a name in `q`."""
+    status = parameters.get("status")
+    if status in Sighting.Status.values and status != Sighting.Status.DROPPED:
+        sightings = sightings.filter(status=status)
+    else:
+        sightings = sightings.exclude(status=Sighting.Status.DROPPED)
+    if parameters.get("hidden") in HIDDEN:
+        sightings = sightings.filter(HIDDEN[parameters["hidden"]][1])
+    if person := number(parameters, "person"):
+        sightings = sightings.filter(person=person)
+    if gallery and parameters.get("q", "").strip():
+        sightings = sightings.filter(person__in=search_people(gallery, parameters["q"]).order_by().values("pk"))
+    return sightings
+
+
+def filter_choices() -> dict:
+    hidden = (Sighting.Status.DROPPED, Sighting.Status.FOUND)
+    return {
+        "statuses": [choice for choice in Sighting.Status.choices if choice[0] not in hidden],
+        "hidden_shares": [(name, label) for name, (label, _) in HIDDEN.items()],
+    }

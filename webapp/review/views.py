@@ -1,0 +1,179 @@
+from collections.abc import Sequence
+
+from django.contrib import messages
+from django.db.models import Count, F, Window
+from django.db.models.functions import RowNumber
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+from django_htmx.http import HttpResponseClientRefresh
+
+from webapp.accounts.audit import counted
+from webapp.errors import Conflict, Refusal
+from webapp.galleries.access import get_gallery, get_sighting
+from webapp.galleries.models import Gallery, Role
+from webapp.jobs.models import Job
+from webapp.pages import back, number, paged_values, whole
+from webapp.photos import listing, reruns, viewing
+from webapp.photos.models import Result, Sighting
+from webapp.review import groups, services
+from webapp.review.models import Decision
+
+Status = Sighting.Status
+QUEUES = {"": "All", Status.REVIEW: "Needs review", Status.MATCH: "Matches", Status.UNKNOWN: "Unknown"}
+UNDO_STEPS = 50
+GROUP_SHOWN = 48
+
+
+def _remember(request: HttpRequest, gallery: Gallery, decisions: Sequence[Decision]) -> None:
+    """Each reviewer's session holds the steps that they can take back, gallery by gallery."""
+    steps = request.session.get(f"undo-{gallery.pk}", [])
+    request.session[f"undo-{gallery.pk}"] = [*steps, [decision.pk for decision in decisions]][-UNDO_STEPS:]
+
+
+def _to_queue(request: HttpRequest, gallery: Gallery, face: int | None = None) -> HttpResponse:
+    """After a decision in the queue, go on with it. After one made elsewhere, go back there."""
+    if "queue" not in request.POST:
+        return back(request)
+    query = QueryDict(mutable=True)
+    query.update({"status": request.POST["queue"], "skip": request.POST.get("skip", ""), "face": face or ""})
+    return redirect(f"{reverse('review', args=[gallery.pk])}?{query.urlencode()}")
+
+
+def queue(request: HttpRequest, pk: int) -> HttpResponse:
+    gallery = get_gallery(request, pk, Role.REVIEWER)
+    status = request.GET.get("status", "") if request.GET.get("status") in QUEUES else ""
+    skip = number(request.GET, "skip") or 0
+    faces = services.waiting(gallery).filter(status=status) if status else services.waiting(gallery)
+    wanted = services.waiting(gallery).filter(pk=number(request.GET, "face"))
+    actor = request.user.username
+    chosen = services.take_next(wanted, actor=actor) or services.take_next(faces, actor=actor, skip=skip)
+    results = Result.objects.filter(sighting=chosen, sighting__result=F("pk")).defer("probe")
+    shown = viewing.face_views(results.select_related("sighting__person", "sighting__photo", "run")) if chosen else []
+    counts = dict(gallery.sightings.filter(status__in=QUEUES).order_by().values_list("status").annotate(Count("*")))
+    counts[""] = sum(counts.values())
+    context = {
+        "gallery": gallery,
+        "face": shown[0] if shown else None,
+        "queues": [(name, label, counts.get(name, 0)) for name, label in QUEUES.items()],
+        "status": status,
+        "skip": skip,
+        "left": counts.get(status, 0),
+        "can_undo": bool(request.session.get(f"undo-{pk}")),
+    }
+    return render(request, "review/queue.html", context)
+
+
+@require_POST
+def decide(request: HttpRequest, pk: int) -> HttpResponse:
+    """The button pressed names the decision: `person`, `reject`, `stranger`, or a `name` to enrol as."""
+    sighting = get_sighting(request, pk, Role.REVIEWER)
+    gallery, posted, actor = sighting.gallery, request.POST, request.user.username
+    revision = number(posted, "revision")
+    if not gallery or revision is None:
+        raise Refusal("This face cannot be decided about.")
+    try:
+        if "name" in posted:
+            decisions = services.name_faces(gallery, {pk: revision}, posted["name"], enrol=True, actor=actor)
+            said = f"Enrolled as {decisions[0].person}."
+        elif "stranger" in posted:
+            decisions = [services.decide(sighting, Decision.Kind.STRANGER, revision=revision, actor=actor)]
+            said = "Marked as a stranger."
+        else:
+            rejecting = "reject" in posted
+            person = gallery.people.filter(pk=number(posted, "reject" if rejecting else "person")).first()
+            if not person:
+                raise Conflict("That person is no longer in the gallery.")
+            kind = Decision.Kind.REJECT if rejecting else Decision.Kind.CONFIRM
+            decisions = [services.decide(sighting, kind, person, revision=revision, actor=actor)]
+            said = f"Not {person}." if rejecting else f"Confirmed as {person}."
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+    else:
+        _remember(request, gallery, decisions)
+        messages.success(request, said)
+    return _to_queue(request, gallery)
+
+
+@require_POST
+def undo(request: HttpRequest, pk: int) -> HttpResponse:
+    """Take back one `decision`, or else the reviewer's last step that still stands."""
+    gallery = get_gallery(request, pk, Role.REVIEWER)
+    made = Decision.objects.filter(sighting__gallery=gallery)
+    steps = list(request.session.get(f"undo-{pk}", []))
+    decisions = list(made.filter(pk=number(request.POST, "decision")))
+    while steps and not decisions and "decision" not in request.POST:
+        decisions = list(made.filter(pk__in=steps.pop()))
+    request.session[f"undo-{pk}"] = steps
+    try:
+        services.undo(decisions, actor=request.user.username)
+    except Conflict as conflict:
+        messages.error(request, str(conflict))
+        return _to_queue(request, gallery)
+    messages.success(request, "Undone.")
+    return _to_queue(request, gallery, decisions[0].sighting_id)
+
+
+@require_POST
+def enrol(request: HttpRequest, pk: int) -> HttpResponse:
+    sighting = get_sighting(request, pk, Role.REVIEWER)
+    photo = services.enrol_face(sighting, actor=request.user.username)
+    if photo.skipped:
+        raise Refusal(photo.skipped)
+    messages.success(request, f"Added to the photos of {sighting.person}.")
+    return redirect(sighting)
+
+
+@require_POST
+def restore(request: HttpRequest, pk: int) -> HttpResponse:
+    sighting = get_sighting(request, pk, Role.REVIEWER)
+    reruns.restore_from_person(sighting, actor=request.user.username)
+    return redirect(sighting)
+
+
+def unknown(request: HttpRequest, pk: int) -> HttpResponse:
+    """The groups of unknown faces, largest first. A POST, which the page sends itself, groups them afresh."""
+    gallery = get_gallery(request, pk, Role.REVIEWER)
+    if request.method == "POST":
+        groups.request_grouping(gallery)
+        return HttpResponseClientRefresh() if request.htmx else redirect("unknown", pk)
+    busy = bool(gallery.group_job and gallery.group_job.state in Job.UNFINISHED)
+    if request.htmx:
+        return HttpResponse(status=204) if busy else HttpResponseClientRefresh()
+    grouped = gallery.sightings.filter(group__isnull=False)
+    sizes = grouped.values("group").annotate(size=Count("*")).order_by("-size", "group")
+    page = paged_values(request, sizes, 10)
+    members = Sighting.objects.filter(gallery=gallery, group__in=[group["group"] for group in page]).annotate(
+        position=Window(RowNumber(), partition_by=F("group"), order_by=("occluded", "id"))
+    )
+    shown = list(members.filter(position__lte=GROUP_SHOWN).values_list("pk", flat=True))
+    faces = list(listing.tiles(Sighting.objects.filter(pk__in=shown)).order_by("occluded", "id"))
+    for group in page:
+        group["faces"] = [face for face in faces if face.group == group["group"]]
+    context = {
+        "gallery": gallery,
+        "page": page,
+        "busy": busy,
+        "stale": not busy and groups.is_stale(gallery),
+        "unknown_count": groups.ungrouped(gallery).count(),
+        "can_undo": bool(request.session.get(f"undo-{pk}")),
+    }
+    return render(request, "review/unknown.html", context)
+
+
+@require_POST
+def name_group(request: HttpRequest, pk: int) -> HttpResponse:
+    """Each ticked `face` is "id:revision"."""
+    gallery = get_gallery(request, pk, Role.REVIEWER)
+    pairs = ([whole(part) for part in value.partition(":")[::2]] for value in request.POST.getlist("face"))
+    revisions = {face: revision for face, revision in pairs if face and revision is not None}
+    if not revisions:
+        raise Refusal("Tick at least one face.")
+    name, enrol = request.POST.get("name", ""), "enrol" in request.POST
+    decisions = services.name_faces(gallery, revisions, name, enrol=enrol, actor=request.user.username)
+    _remember(request, gallery, decisions)
+    messages.success(request, f"Confirmed {counted(len(decisions), 'face')} as {decisions[0].person}.")
+    if missed := len(revisions) - len(decisions):
+        messages.error(request, f"Someone else had decided about {counted(missed, 'face')} in the meantime.")
+    return back(request)
