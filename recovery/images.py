@@ -257,11 +257,11 @@ def _load_truncated_jpeg(file: IO[bytes]) -> Photo:
     end = image.height
     while end and _is_filler(image.crop((0, end - 1, image.width, end))):
         end -= 1
-    # The row of blocks in which the data ran out is unsound, and chroma smoothing carries it one row further.
-    rows = max(end - 2, 0) // JPEG_BLOCK * JPEG_BLOCK
+    # The row of blocks in which the data ran out is unsound, and chroma smoothing carries that a row each way.
+    rows = (end - 2) // JPEG_BLOCK * JPEG_BLOCK - 1
     if end == image.height and not _is_filler(image.crop((image.width - 1, end - 1, image.width, end))):
         return _convert(image)
-    if not rows:
+    if rows <= 0:
         raise PhotoError("This picture was cut short, and none of it is left.")
     return _convert(image, rows)
 

@@ -19,6 +19,7 @@ from django.utils import timezone
 from webapp.jobs import claims, queue, tally
 from webapp.jobs.models import QUIET_AFTER, Job, Worker
 from webapp.jobs.outages import surviving
+from webapp.ops.probe import mark_alive
 from webapp.photos import deletion
 
 WATCH_SECONDS = 1
@@ -38,6 +39,7 @@ def run() -> None:
             # After an outage or a sleep of this machine, every worker looks quiet until its next heartbeat.
             watch(trust_silence=start - steady_since > QUIET_AFTER.total_seconds() / 3)
             sound = True
+            mark_alive()
         before = timezone.now()
         time.sleep(WATCH_SECONDS)
         if not sound or time.monotonic() - start > 5 or timezone.now() - before > timedelta(seconds=5):

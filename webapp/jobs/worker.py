@@ -21,6 +21,7 @@ from webapp.jobs.galleries import workers_agree
 from webapp.jobs.models import HEARTBEAT_SECONDS, Job, Worker
 from webapp.jobs.outages import surviving
 from webapp.jobs.runner import Runner
+from webapp.ops.probe import mark_alive
 from webapp.ops.selftest import exercise
 
 # Celery can stop a worker only between tasks, so a task ends after this long and sends a nudge for the next.
@@ -109,6 +110,8 @@ class WorkerProcess:
             self._state["notice"] = next((notice for notice, holds in notices.items() if holds), "")
         self._report()
         tally.flush()
+        if self._state["ready"]:
+            mark_alive()
 
     def _report(self) -> None:
         fields = self._state | {"seen": timezone.now()}

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 STOP_SECONDS = 5
@@ -57,15 +57,17 @@ class Child:
             self.reaped = True
 
 
-def stop(children: Sequence[Child]) -> None:
-    """Let the children finish what they are doing, for a few seconds."""
-    for child in children:
-        child.process.terminate()
-    end = time.monotonic() + STOP_SECONDS
-    for child in children:
-        with suppress(subprocess.TimeoutExpired):
-            child.process.wait(max(end - time.monotonic(), 0))
-        child.kill()
+def stop(children: Sequence[Child], *, settled: Callable[[], bool]) -> None:
+    """Ask the children to stop, give them a few seconds until their work has `settled`, and then end them."""
+    try:
+        for child in children:
+            child.process.terminate()
+        end = time.monotonic() + STOP_SECONDS
+        while not settled() and time.monotonic() < end:
+            time.sleep(0.05)
+    finally:
+        for child in children:
+            child.kill()
 
 
 def follow_supervisor() -> None:

@@ -1,13 +1,15 @@
 import signal
+import socket
 import threading
 from argparse import ArgumentParser
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand
-from django.db import connection
 
 from webapp.jobs import sweeper
+from webapp.jobs.models import Job, Worker
+from webapp.jobs.outages import surviving
 from webapp.ops import listening, setup, supervisor
 from webapp.ops.management.commands.worker import add_worker_count
 
@@ -33,16 +35,21 @@ class Command(BaseCommand):
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                     signal.signal(number, lambda *_: stopping.set())
-            children = [
-                supervisor.Child("worker", "--workers", str(workers)),
-                supervisor.Child("web", "--socket", str(listener.fileno()), descriptors=[listener.fileno()]),
-            ]
+            worker = supervisor.Child("worker", "--workers", str(workers))
+            web = supervisor.Child("web", "--socket", str(listener.fileno()), descriptors=[listener.fileno()])
             try:
                 print(listening.welcome(listener), flush=True)
-                connection.close()
                 threading.Thread(target=sweeper.run, daemon=True).start()
                 while not stopping.wait(0.2):
-                    for child in children:
-                        child.revive()
+                    worker.revive()
+                    web.revive()
             finally:
-                supervisor.stop(children)
+                with surviving():
+                    # Celery takes seconds to stop even when idle, so the jobs table says when it may be ended.
+                    supervisor.stop([worker, web], settled=lambda: web.process.poll() is not None and _idle())
+                    sweeper.watch(trust_silence=False)
+
+
+def _idle() -> bool:
+    ours = Worker.objects.filter(host=socket.gethostname()).values("pk")
+    return not Job.objects.filter(state=Job.State.RUNNING, worker__in=ours).exists()
