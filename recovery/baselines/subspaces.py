@@ -16,7 +16,7 @@ def pca(signals: np.ndarray) -> np.ndarray:
 
 
 def robust_pca(signals: np.ndarray, scale: float) -> np.ndarray:
-    """De la Torre and Black: a Geman-McClure fit, which distrusts pixels whose error is over `scale` times the usual."""
+    """De la Torre and Black: a Geman-McClure fit, which distrusts errors of over `scale` times the usual."""
     cleaned, rank = signals, max(min(len(signals) // 4, 20), 1)
     for _ in range(ROUNDS // 4):
         vectors = _spectrum(cleaned)[1][:, :rank]

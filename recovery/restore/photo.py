@@ -11,7 +11,9 @@ from recovery.faces import shape
 from recovery.images import Photo
 from recovery.restore import blend
 from recovery.restore.dictionaries import Dictionary, load_dictionaries
+from recovery.restore.grain import add_grain
 from recovery.restore.patch import SIDE, Patch, framing
+from recovery.restore.refine import refine
 from recovery.restore.sketch import Sketch
 
 METHODS = ("default", "paper")
@@ -119,11 +121,14 @@ def _restore_face(
     matrix = framing(hole.landmarks)
     patch = Patch.cut(pixels, hole.hidden, hole.landmarks, matrix)
     sketch = Sketch.of(patch, dictionaries, sparse=method == "paper", like=like)
-    square = cv2.resize(
-        sketch.plain() if method == "paper" else sketch.seamless(), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC
-    )
+    if method == "paper":
+        square = cv2.resize(sketch.plain(), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+    else:
+        square = refine(patch, sketch)
     drawn = blend.enlarge(blend.to_bytes(square), matrix, pixels.shape[1::-1])
     drawn = blend.fill_beyond(drawn, pixels, hole.hidden, hole.opacity > 0, matrix)
+    if method == "default":
+        drawn = add_grain(drawn, pixels, hole.hidden, matrix)
     if grey:
         drawn = cv2.cvtColor(cv2.cvtColor(drawn, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     pixels[:] = cv2.blendLinear(drawn, pixels, hole.opacity, 1 - hole.opacity)

@@ -18,9 +18,7 @@ def wear_mask(pixels: np.ndarray, landmarks: np.ndarray, colour: tuple[float, fl
     """A pleated mask from the bridge of the nose to under the chin, with its ear loops."""
     matrix, p = _upright(landmarks)
     bridge, left, right = (p[28] + p[29]) / 2, (p[1] + p[2]) / 2 + [8, -8], (p[14] + p[15]) / 2 + [-8, -8]
-    top = _curve(
-        [left, bridge + [-105, 30], bridge + [-42, 8], bridge + [0, -8], bridge + [42, 8], bridge + [105, 30], right]
-    )
+    top = _curve([left, *(bridge + np.array([[-105, 30], [-42, 8], [0, -8], [42, 8], [105, 30]])), right])
     bottom = _curve([right, *(p[30] + 1.05 * (p[13:2:-1] - p[30]) + [0, 4]), left])
     cloth = _fill(np.r_[top, bottom])
     depth = distance_from(~cloth)
@@ -33,7 +31,7 @@ def wear_mask(pixels: np.ndarray, landmarks: np.ndarray, colour: tuple[float, fl
     stitches = (np.abs(depth - 15) < 1.8) & ((X + Y / 2) % 12 < 6)
     shade = _shade(relief) * (1 + 0.012 * _noise(1.2)) * (1 - 0.12 * stitches)
     fabric = np.where((depth < 9)[..., None], 0.4 * np.array(colour) + 0.6 * max(colour), colour) * shade[..., None]
-    loops = _stroke([left + [4, 6], p[0] + [-8, 6]], 7) | _stroke([right + [-4, 6], p[16] + [8, 6]], 7)
+    loops = _stroke([np.add(left, [4, 6]), p[0] + [-8, 6]], 7) | _stroke([np.add(right, [-4, 6]), p[16] + [8, 6]], 7)
     loops |= _stroke([p[4], p[2] + [-6, 8]], 6) | _stroke([p[12], p[14] + [6, 8]], 6)
     return _lay(pixels, matrix, np.where(cloth[..., None], fabric, 0.82), cloth | loops, shadow=0.25)
 
@@ -74,7 +72,7 @@ def raise_hand(pixels: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     relief = np.maximum(np.max(tubes[:5], axis=0) * 0.9, body)
     relief = _blur(relief, 2.5) * (1 - (smooth := np.clip(body / 30, 0, 1))) + _blur(relief, 11) * smooth
     colour = skin * (1 + 0.012 * _noise(1.5) + 0.015 * _noise(12))[..., None]
-    for _, first, second, tip in (np.array(finger) + [*mouth, 0] for finger in fingers):
+    for _, first, second, tip in (np.add(finger, [*mouth, 0]) for finger in fingers):
         along = (tip[:2] - second[:2]) / np.linalg.norm(tip[:2] - second[:2])
         nail = _blur(_stroke([tip[:2] - 12 * along, tip[:2] + 2 * along], int(tip[2] * 1.25)), 1.5)[..., None]
         colour += nail * (0.25 * np.array([0.95, 0.72, 0.7]) - 0.2 * skin)
@@ -117,7 +115,7 @@ def _stroke(points: list, width: int) -> np.ndarray:
 def _tube(origin: np.ndarray, joints: list) -> np.ndarray:
     """The height of a round limb through (x, y, radius) joints."""
     squared = np.zeros((SIDE, SIDE), np.float32)
-    for x, y, radius in (_curve(joints) + [*origin, 0]).tolist():
+    for x, y, radius in np.add(_curve(joints), [*origin, 0]).tolist():
         np.maximum(squared, radius**2 - (X[:1] - x) ** 2 - (Y[:, :1] - y) ** 2, out=squared)
     return np.sqrt(squared)
 

@@ -44,7 +44,7 @@ def _mask(canvas: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> N
 
 
 def _glasses(canvas: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> None:
-    eyes = shape.five_points(points)[:2] + [0, rng.uniform(-0.01, 0.04) * _side(points)]
+    eyes = np.add(shape.five_points(points)[:2], [0, rng.uniform(-0.01, 0.04) * _side(points)])
     angles = np.linspace(0, 2 * np.pi, 24)
     ring = np.c_[np.cos(angles), np.sin(angles)]
     lens = np.sign(ring) * np.abs(ring) ** rng.uniform(0.5, 1) * rng.uniform([0.17, 0.11], [0.26, 0.21]) * _side(points)
