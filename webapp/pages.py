@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict, StreamingHttpResponse
@@ -12,11 +13,21 @@ from django.shortcuts import redirect, render
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.functional import SimpleLazyObject
 from django.utils.http import content_disposition_header, url_has_allowed_host_and_scheme
+from django_htmx.middleware import HtmxDetails
 
 from webapp.errors import Conflict, Refusal
 from webapp.jobs.status import status
 
 PAGE_SIZE = 60
+
+
+class Request(HttpRequest):
+    """The type of a request that has passed the sign-in check. `galleries.access` sets the two rights."""
+
+    user: User
+    htmx: HtmxDetails
+    may_review: bool
+    may_manage: bool
 
 
 def service(request: HttpRequest) -> dict:
@@ -77,7 +88,7 @@ def download(content: bytes | Iterable[str], content_type: str, name: str, suffi
 class RefusalMiddleware(MiddlewareMixin):
     """A refusal goes back to the page that asked: as a message after a form, or as plain text to a script."""
 
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+    def process_exception(self, request: Request, error: Exception) -> HttpResponse | None:
         if not isinstance(error, Refusal):
             return None
         if request.method == "POST" and not request.htmx:

@@ -4,7 +4,7 @@ from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.db.models import Count, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -15,11 +15,11 @@ from webapp.accounts.forms import AccountForm, FirstAccountForm, SignInForm, sho
 from webapp.accounts.models import AuditEvent
 from webapp.galleries.access import get_gallery, require_admin
 from webapp.galleries.models import Role
-from webapp.pages import confirm, paged
+from webapp.pages import Request, confirm, paged
 
 
 @login_not_required
-def sign_in(request: HttpRequest) -> HttpResponse:
+def sign_in(request: Request) -> HttpResponse:
     if request.htmx:
         return HttpResponseClientRefresh()
     view = LoginView.as_view(
@@ -31,7 +31,7 @@ def sign_in(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def sign_out(request: HttpRequest) -> HttpResponse:
+def sign_out(request: Request) -> HttpResponse:
     auth.logout(request)
     response = redirect("login")
     response["Clear-Site-Data"] = '"cache"'
@@ -39,7 +39,7 @@ def sign_out(request: HttpRequest) -> HttpResponse:
 
 
 @login_not_required
-def welcome(request: HttpRequest, token: str) -> HttpResponse:
+def welcome(request: Request, token: str) -> HttpResponse:
     """Where a one-time link leads: create the first account, or set an account's password."""
     invitation = services.find_invitation(token)
     if not invitation or (invitation.user and not invitation.user.is_active):
@@ -54,7 +54,7 @@ def welcome(request: HttpRequest, token: str) -> HttpResponse:
     return render(request, "accounts/welcome.html", {"form": shorten_password_help(form), "account": invitation.user})
 
 
-def password(request: HttpRequest) -> HttpResponse:
+def password(request: Request) -> HttpResponse:
     form = PasswordChangeForm(request.user, request.POST if request.method == "POST" else None)
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
@@ -63,12 +63,12 @@ def password(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/password.html", {"form": shorten_password_help(form)})
 
 
-def _show_link(request: HttpRequest, account: User) -> HttpResponse:
+def _show_link(request: Request, account: User) -> HttpResponse:
     link = request.build_absolute_uri(services.password_link(account, actor=request.user.username))
     return render(request, "accounts/link.html", {"account": account, "link": link, "days": services.LINK_LIFE.days})
 
 
-def accounts(request: HttpRequest) -> HttpResponse:
+def accounts(request: Request) -> HttpResponse:
     require_admin(request)
     form = AccountForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
@@ -78,7 +78,7 @@ def accounts(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def change_account(request: HttpRequest, pk: int) -> HttpResponse:
+def change_account(request: Request, pk: int) -> HttpResponse:
     require_admin(request)
     account = get_object_or_404(User, pk=pk)
     if "link" in request.POST:
@@ -89,7 +89,7 @@ def change_account(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect("accounts")
 
 
-def delete_account(request: HttpRequest, pk: int) -> HttpResponse:
+def delete_account(request: Request, pk: int) -> HttpResponse:
     require_admin(request)
     account = get_object_or_404(User, pk=pk)
     if request.method == "POST":
@@ -99,7 +99,7 @@ def delete_account(request: HttpRequest, pk: int) -> HttpResponse:
     return confirm(request, f"Delete {account.username}?", consequence, "Delete account", reverse("accounts"))
 
 
-def _events(request: HttpRequest, events: QuerySet[AuditEvent]) -> dict:
+def _events(request: Request, events: QuerySet[AuditEvent]) -> dict:
     action = request.GET.get("action", "")
     if action in AuditEvent.Action.values:
         events = events.filter(action=action)
@@ -107,11 +107,11 @@ def _events(request: HttpRequest, events: QuerySet[AuditEvent]) -> dict:
     return {"page": page, "actions": AuditEvent.Action.choices, "action": action, "section": "audit"}
 
 
-def audit(request: HttpRequest) -> HttpResponse:
+def audit(request: Request) -> HttpResponse:
     require_admin(request)
     return render(request, "accounts/audit.html", _events(request, AuditEvent.objects.all()))
 
 
-def gallery_audit(request: HttpRequest, pk: int) -> HttpResponse:
+def gallery_audit(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.OWNER)
     return render(request, "galleries/audit.html", {"gallery": gallery, **_events(request, gallery.events.all())})

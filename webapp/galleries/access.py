@@ -5,10 +5,11 @@ from typing import TypeVar
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
-from django.http import Http404, HttpRequest
+from django.http import Http404
 from django.shortcuts import get_object_or_404
 
 from webapp.galleries.models import Gallery, Membership, Person, Role
+from webapp.pages import Request
 from webapp.photos.models import Batch, Enrolment, Photo, Sighting
 
 Row = TypeVar("Row", bound=Model)
@@ -28,7 +29,7 @@ def galleries_of(user: User, least: Role = Role.VIEWER) -> QuerySet[Gallery]:
     return Gallery.objects.filter(memberships__user=user, memberships__role__gte=least)
 
 
-def _require(request: HttpRequest, role: Role | None, least: Role) -> None:
+def _require(request: Request, role: Role | None, least: Role) -> None:
     """Templates read the role from `request.may_review` and `request.may_manage`."""
     if role is None:
         raise Http404
@@ -37,7 +38,7 @@ def _require(request: HttpRequest, role: Role | None, least: Role) -> None:
     request.may_review, request.may_manage = role >= Role.REVIEWER, role >= Role.OWNER
 
 
-def require_batch(request: HttpRequest, batch: Batch, least: Role = Role.VIEWER) -> None:
+def require_batch(request: Request, batch: Batch, least: Role = Role.VIEWER) -> None:
     """A batch with no gallery is its owner's alone, even to an admin."""
     if batch.gallery_id:
         _require(request, role_of(request.user, batch.gallery_id), least)
@@ -45,44 +46,44 @@ def require_batch(request: HttpRequest, batch: Batch, least: Role = Role.VIEWER)
         _require(request, Role.OWNER if batch.owner_id == request.user.pk else None, least)
 
 
-def require_admin(request: HttpRequest) -> None:
+def require_admin(request: Request) -> None:
     if not request.user.is_superuser:
         raise PermissionDenied("This is for admins only.")
 
 
-def get_gallery(request: HttpRequest, pk: int, least: Role = Role.VIEWER) -> Gallery:
+def get_gallery(request: Request, pk: int, least: Role = Role.VIEWER) -> Gallery:
     gallery = get_object_or_404(Gallery, pk=pk)
     _require(request, role_of(request.user, gallery.pk), least)
     return gallery
 
 
-def _get_in_gallery(request: HttpRequest, rows: QuerySet[Row], pk: int, least: Role) -> Row:
+def _get_in_gallery(request: Request, rows: QuerySet[Row], pk: int, least: Role) -> Row:
     row = get_object_or_404(rows.select_related("gallery"), pk=pk)
     _require(request, role_of(request.user, row.gallery_id), least)
     return row
 
 
-def get_person(request: HttpRequest, pk: int, least: Role = Role.VIEWER) -> Person:
+def get_person(request: Request, pk: int, least: Role = Role.VIEWER) -> Person:
     return _get_in_gallery(request, Person.objects.all(), pk, least)
 
 
-def get_enrolment(request: HttpRequest, pk: int, least: Role = Role.VIEWER) -> Enrolment:
+def get_enrolment(request: Request, pk: int, least: Role = Role.VIEWER) -> Enrolment:
     return _get_in_gallery(request, Enrolment.objects.select_related("photo").defer("template"), pk, least)
 
 
-def get_batch(request: HttpRequest, pk: int, least: Role = Role.VIEWER) -> Batch:
+def get_batch(request: Request, pk: int, least: Role = Role.VIEWER) -> Batch:
     batch = get_object_or_404(Batch.objects.select_related("gallery"), pk=pk)
     require_batch(request, batch, least)
     return batch
 
 
-def get_photo(request: HttpRequest, pk: int, least: Role = Role.VIEWER) -> Photo:
+def get_photo(request: Request, pk: int, least: Role = Role.VIEWER) -> Photo:
     photo = get_object_or_404(Photo.objects.select_related("batch", "gallery", "job", "person"), pk=pk)
     require_batch(request, photo.batch, least)
     return photo
 
 
-def get_sighting(request: HttpRequest, pk: int, least: Role = Role.VIEWER) -> Sighting:
+def get_sighting(request: Request, pk: int, least: Role = Role.VIEWER) -> Sighting:
     sighting = get_object_or_404(Sighting.objects.select_related("batch", "gallery", "photo"), pk=pk)
     require_batch(request, sighting.batch, least)
     return sighting

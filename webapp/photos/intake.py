@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -118,7 +118,7 @@ def _check(photo: Photo, file: IO[bytes], person_name: str) -> str:
     return _repeat(photo, person_name)
 
 
-def _same_files(gallery_id: int | None, kind: str, sha256: str, person_name: str) -> list[Photo]:
+def same_files(gallery_id: int | None, kind: str, sha256: str, person_name: str) -> list[Photo]:
     """The earlier rows of this very file, for the same purpose. One that was cancelled does not count."""
     # Only the checksum is left to the database, which would otherwise be tempted by the gallery's index.
     same = Photo.objects.filter(sha256=sha256).select_related("batch", "job", "person")
@@ -132,7 +132,7 @@ def _same_files(gallery_id: int | None, kind: str, sha256: str, person_name: str
 
 
 def has_seen(gallery: Gallery, kind: Batch.Kind, file: IO[bytes], person_name: str = "") -> bool:
-    return bool(_same_files(gallery.pk, kind, digest(file), person_name))
+    return bool(same_files(gallery.pk, kind, digest(file), person_name))
 
 
 def _repeat(photo: Photo, person_name: str) -> str:
@@ -140,7 +140,7 @@ def _repeat(photo: Photo, person_name: str) -> str:
     batch = photo.batch
     if photo.is_archive or batch.kind == Batch.Kind.COMPARE:
         return ""
-    for other in _same_files(batch.gallery_id, batch.kind, photo.sha256, person_name):
+    for other in same_files(batch.gallery_id, batch.kind, photo.sha256, person_name):
         if other.person and other.state != Job.State.FAILED:
             photo.source, photo.person = other, other.person
             return "This photo is enrolled for this person already."
@@ -174,19 +174,20 @@ def folder_person(path: PurePosixPath) -> str:
     return path.parts[0] if len(path.parts) > 1 else ""
 
 
-def unpack_archive(archive: Photo) -> None:
-    """Add an archive's files to its batch, then remove it. A second call goes on where the first stopped."""
+def unpack_archive(archive: Photo, breathe: Callable[[], None]) -> None:
+    """Add an archive's files to its batch, then remove it. A second call goes on where the first stopped.
+
+    `breathe` is called before each file, and raises to stop the work.
+    """
     if not default_storage.exists(archive.original):
         if not archive.batch.photos.filter(key__startswith=f"{archive.pk}:").exists():
             raise Refusal("This archive could not be read. Send it again.")
         return
-    wanted = Job.objects.filter(pk=archive.job_id, state__in=Job.UNFINISHED)
     count = 0
     try:
         with default_storage.open(archive.original) as file:
             for count, member in enumerate(read_archive(file), 1):
-                if not wanted.exists():
-                    return
+                breathe()
                 content = io.BytesIO(member.data or b"")
                 add_file(
                     archive.batch,

@@ -70,7 +70,7 @@ class Progress:
 def progress(batch: Batch) -> Progress:
     counts: Counter[str | None] = Counter()
     for state, is_archive, count in (
-        batch.photos.order_by().values_list("job__state", "is_archive").annotate(Count("*"))
+        batch.photos.order_by().values_list("job__state", "is_archive").annotate(count=Count("*"))
     ):
         counts[state] += 0 if is_archive and state == State.DONE else count
     waiting = counts[State.QUEUED] + counts[State.RUNNING]

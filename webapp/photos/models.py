@@ -102,7 +102,8 @@ class Enrolment(models.Model):
     """One enrolled face: an entry of the engine's gallery.
 
     `box` and `landmarks` are in the pixels of the photo turned clockwise by `rotation`; an aligned crop has no
-    landmarks. `template` was made by the model whose key is `descriptor`.
+    landmarks. `template` was made by the model whose key is `descriptor`. The `next_` pair waits beside them while the
+    gallery is being described by another model.
     """
 
     class Flag(models.TextChoices):
@@ -126,6 +127,8 @@ class Enrolment(models.Model):
     created = models.DateTimeField(auto_now_add=True)
     landmarks = models.JSONField(null=True)
     template = models.BinaryField()
+    next_descriptor = models.CharField(max_length=200, blank=True)
+    next_template = models.BinaryField(default=b"")
 
     class Meta:
         ordering = ["id"]

@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from django.contrib import messages
 from django.db.models import Count, F, Window
 from django.db.models.functions import RowNumber
-from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -14,7 +14,7 @@ from webapp.errors import Conflict, Refusal
 from webapp.galleries.access import get_gallery, get_sighting
 from webapp.galleries.models import Gallery, Role
 from webapp.jobs.models import Job
-from webapp.pages import back, number, paged_values, whole
+from webapp.pages import Request, back, number, paged_values, whole
 from webapp.photos import listing, reruns, viewing
 from webapp.photos.models import Result, Sighting
 from webapp.review import groups, services
@@ -26,13 +26,13 @@ UNDO_STEPS = 50
 GROUP_SHOWN = 48
 
 
-def _remember(request: HttpRequest, gallery: Gallery, decisions: Sequence[Decision]) -> None:
+def _remember(request: Request, gallery: Gallery, decisions: Sequence[Decision]) -> None:
     """Each reviewer's session holds the steps that they can take back, gallery by gallery."""
     steps = request.session.get(f"undo-{gallery.pk}", [])
     request.session[f"undo-{gallery.pk}"] = [*steps, [decision.pk for decision in decisions]][-UNDO_STEPS:]
 
 
-def _to_queue(request: HttpRequest, gallery: Gallery, face: int | None = None) -> HttpResponse:
+def _to_queue(request: Request, gallery: Gallery, face: int | None = None) -> HttpResponse:
     """After a decision in the queue, go on with it. After one made elsewhere, go back there."""
     if "queue" not in request.POST:
         return back(request)
@@ -41,7 +41,7 @@ def _to_queue(request: HttpRequest, gallery: Gallery, face: int | None = None) -
     return redirect(f"{reverse('review', args=[gallery.pk])}?{query.urlencode()}")
 
 
-def queue(request: HttpRequest, pk: int) -> HttpResponse:
+def queue(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.REVIEWER)
     status = request.GET.get("status", "") if request.GET.get("status") in QUEUES else ""
     skip = number(request.GET, "skip") or 0
@@ -51,7 +51,8 @@ def queue(request: HttpRequest, pk: int) -> HttpResponse:
     chosen = services.take_next(wanted, actor=actor) or services.take_next(faces, actor=actor, skip=skip)
     results = Result.objects.filter(sighting=chosen, sighting__result=F("pk")).defer("probe")
     shown = viewing.face_views(results.select_related("sighting__person", "sighting__photo", "run")) if chosen else []
-    counts = dict(gallery.sightings.filter(status__in=QUEUES).order_by().values_list("status").annotate(Count("*")))
+    undecided = gallery.sightings.filter(status__in=QUEUES).order_by()
+    counts = dict(undecided.values_list("status").annotate(count=Count("*")))
     counts[""] = sum(counts.values())
     context = {
         "gallery": gallery,
@@ -66,7 +67,7 @@ def queue(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def decide(request: HttpRequest, pk: int) -> HttpResponse:
+def decide(request: Request, pk: int) -> HttpResponse:
     """The button pressed names the decision: `person`, `reject`, `stranger`, or a `name` to enrol as."""
     sighting = get_sighting(request, pk, Role.REVIEWER)
     gallery, posted, actor = sighting.gallery, request.POST, request.user.username
@@ -97,7 +98,7 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def undo(request: HttpRequest, pk: int) -> HttpResponse:
+def undo(request: Request, pk: int) -> HttpResponse:
     """Take back one `decision`, or else the reviewer's last step that still stands."""
     gallery = get_gallery(request, pk, Role.REVIEWER)
     made = Decision.objects.filter(sighting__gallery=gallery)
@@ -116,7 +117,7 @@ def undo(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def enrol(request: HttpRequest, pk: int) -> HttpResponse:
+def enrol(request: Request, pk: int) -> HttpResponse:
     sighting = get_sighting(request, pk, Role.REVIEWER)
     photo = services.enrol_face(sighting, actor=request.user.username)
     if photo.skipped:
@@ -126,13 +127,13 @@ def enrol(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def restore(request: HttpRequest, pk: int) -> HttpResponse:
+def restore(request: Request, pk: int) -> HttpResponse:
     sighting = get_sighting(request, pk, Role.REVIEWER)
     reruns.restore_from_person(sighting, actor=request.user.username)
     return redirect(sighting)
 
 
-def unknown(request: HttpRequest, pk: int) -> HttpResponse:
+def unknown(request: Request, pk: int) -> HttpResponse:
     """The groups of unknown faces, largest first. A POST, which the page sends itself, groups them afresh."""
     gallery = get_gallery(request, pk, Role.REVIEWER)
     if request.method == "POST":
@@ -163,7 +164,7 @@ def unknown(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def name_group(request: HttpRequest, pk: int) -> HttpResponse:
+def name_group(request: Request, pk: int) -> HttpResponse:
     """Each ticked `face` is "id:revision"."""
     gallery = get_gallery(request, pk, Role.REVIEWER)
     pairs = ([whole(part) for part in value.partition(":")[::2]] for value in request.POST.getlist("face"))

@@ -1,7 +1,7 @@
 from django.contrib import messages
 from django.contrib.auth.models import User
 from django.db.models import Count, IntegerField, OuterRef, QuerySet, Subquery
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -13,7 +13,7 @@ from webapp.galleries.demo import load_demo
 from webapp.galleries.forms import GalleryForm, NewGalleryForm
 from webapp.galleries.models import Person, Role
 from webapp.jobs.models import Job
-from webapp.pages import back, confirm, number, paged
+from webapp.pages import Request, back, confirm, number, paged
 from webapp.photos import deletion
 from webapp.photos.models import Enrolment, Sighting
 
@@ -25,7 +25,7 @@ def _count(rows: QuerySet) -> Subquery:
     return Subquery(counts.values("count"), IntegerField())
 
 
-def home(request: HttpRequest) -> HttpResponse:
+def home(request: Request) -> HttpResponse:
     enrolments = Enrolment.objects.filter(gallery=OuterRef("pk")).order_by("id").values("pk")
     galleries = galleries_of(request.user).annotate(
         people_count=_count(Person.objects.all()),
@@ -39,7 +39,7 @@ def home(request: HttpRequest) -> HttpResponse:
     return render(request, "galleries/home.html", {"page": page})
 
 
-def create(request: HttpRequest) -> HttpResponse:
+def create(request: Request) -> HttpResponse:
     form = NewGalleryForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         try:
@@ -52,11 +52,11 @@ def create(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def demo(request: HttpRequest) -> HttpResponse:
+def demo(request: Request) -> HttpResponse:
     return redirect(load_demo(request.user))
 
 
-def settings(request: HttpRequest, pk: int) -> HttpResponse:
+def settings(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.OWNER)
     form = GalleryForm(request.POST if request.method == "POST" else None, initial=vars(gallery))
     if form.is_valid():
@@ -70,7 +70,7 @@ def settings(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "galleries/settings.html", {"gallery": gallery, "form": form, "section": "general"})
 
 
-def members(request: HttpRequest, pk: int) -> HttpResponse:
+def members(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.OWNER)
     if request.method == "POST":
         user, role = get_object_or_404(User, pk=number(request.POST, "user")), number(request.POST, "role")
@@ -90,7 +90,7 @@ def members(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "galleries/members.html", context)
 
 
-def delete(request: HttpRequest, pk: int) -> HttpResponse:
+def delete(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.OWNER)
     if request.method == "POST":
         deletion.delete_gallery(gallery, actor=request.user.username)
@@ -104,7 +104,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return confirm(request, f"Delete {gallery.name}?", consequence, "Delete gallery", cancel)
 
 
-def rematch(request: HttpRequest, pk: int) -> HttpResponse:
+def rematch(request: Request, pk: int) -> HttpResponse:
     """The notice that offers to match earlier photos again, and then follows that job."""
     gallery = get_gallery(request, pk, Role.REVIEWER)
     if request.method == "POST":

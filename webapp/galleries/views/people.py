@@ -1,6 +1,6 @@
 from django.contrib import messages
 from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
@@ -10,7 +10,7 @@ from webapp.galleries import details, services
 from webapp.galleries.access import get_enrolment, get_gallery, get_person, get_photo
 from webapp.galleries.forms import DetailsForm, PersonForm
 from webapp.galleries.models import Person, Role
-from webapp.pages import back, confirm, number, paged
+from webapp.pages import Request, back, confirm, number, paged
 from webapp.photos import deletion, listing
 from webapp.photos.models import Batch, Enrolment, Sighting
 from webapp.text import name_key
@@ -27,7 +27,7 @@ def _with_covers(people: QuerySet[Person]) -> QuerySet[Person]:
     )
 
 
-def people(request: HttpRequest, pk: int) -> HttpResponse:
+def people(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk)
     query, show = request.GET.get("q", ""), request.GET.get("show", "")
     found = services.search_people(gallery, query)
@@ -39,7 +39,7 @@ def people(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "galleries/people.html", context)
 
 
-def suggest(request: HttpRequest, pk: int) -> HttpResponse:
+def suggest(request: Request, pk: int) -> HttpResponse:
     """The first people that fit a search, as the buttons of a picker."""
     gallery = get_gallery(request, pk)
     query = request.GET.get("q") or request.GET.get("name", "")
@@ -50,13 +50,13 @@ def suggest(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, template, {"people": [*exact, *others], "query": query})
 
 
-def enrol(request: HttpRequest, pk: int) -> HttpResponse:
+def enrol(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.REVIEWER)
     page = paged(request, listing.summarised(gallery.batches.filter(kind=Batch.Kind.ENROL)), 10)
     return render(request, "galleries/enrol.html", {"gallery": gallery, "page": page})
 
 
-def import_details(request: HttpRequest, pk: int) -> HttpResponse:
+def import_details(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.REVIEWER)
     form = DetailsForm(request.POST, request.FILES) if request.method == "POST" else DetailsForm()
     report = None
@@ -70,7 +70,7 @@ def import_details(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "galleries/import_details.html", {"gallery": gallery, "form": form, "report": report})
 
 
-def person(request: HttpRequest, pk: int) -> HttpResponse:
+def person(request: Request, pk: int) -> HttpResponse:
     person = get_person(request, pk)
     photos = listing.files(person.photos.filter(skipped="", is_archive=False))
     context = {
@@ -84,7 +84,7 @@ def person(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "galleries/person.html", context)
 
 
-def edit(request: HttpRequest, pk: int) -> HttpResponse:
+def edit(request: Request, pk: int) -> HttpResponse:
     person = get_person(request, pk, Role.REVIEWER)
     form = PersonForm(request.POST if request.method == "POST" else None, initial=vars(person))
     if form.is_valid():
@@ -97,7 +97,7 @@ def edit(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "galleries/edit_person.html", {"gallery": person.gallery, "person": person, "form": form})
 
 
-def merge(request: HttpRequest, pk: int) -> HttpResponse:
+def merge(request: Request, pk: int) -> HttpResponse:
     source = get_person(request, pk, Role.OWNER)
     if "person" not in request.GET:
         context = {"gallery": source.gallery, "person": source, "question": f"Who else is {source.name}?"}
@@ -113,7 +113,7 @@ def merge(request: HttpRequest, pk: int) -> HttpResponse:
     return confirm(request, f"Merge {source.name} into {target.name}?", consequence, "Merge", source.get_absolute_url())
 
 
-def delete(request: HttpRequest, pk: int) -> HttpResponse:
+def delete(request: Request, pk: int) -> HttpResponse:
     person = get_person(request, pk, Role.OWNER)
     if request.method == "POST":
         deletion.delete_person(person, actor=request.user.username, appearances="option" in request.POST)
@@ -126,7 +126,7 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return confirm(request, question, consequence, "Delete person", person.get_absolute_url(), option=option)
 
 
-def move_photo(request: HttpRequest, pk: int) -> HttpResponse:
+def move_photo(request: Request, pk: int) -> HttpResponse:
     photo = get_photo(request, pk, Role.REVIEWER)
     if not photo.person:
         raise Refusal("Only an enrolled photo can be moved.")
@@ -140,6 +140,6 @@ def move_photo(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def dismiss_warnings(request: HttpRequest, pk: int) -> HttpResponse:
+def dismiss_warnings(request: Request, pk: int) -> HttpResponse:
     services.dismiss_warnings(get_enrolment(request, pk, Role.REVIEWER))
     return back(request)

@@ -131,6 +131,8 @@ class Migration(migrations.Migration):
                 ("created", models.DateTimeField(auto_now_add=True)),
                 ("landmarks", models.JSONField(null=True)),
                 ("template", models.BinaryField()),
+                ("next_descriptor", models.CharField(blank=True, max_length=200)),
+                ("next_template", models.BinaryField(default=b"")),
                 (
                     "gallery",
                     models.ForeignKey(

@@ -3,7 +3,7 @@ from pathlib import PurePosixPath
 
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpResponse, JsonResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -15,7 +15,7 @@ from webapp.errors import Refusal
 from webapp.galleries.access import get_batch, get_gallery
 from webapp.galleries.models import Gallery, Role
 from webapp.galleries.services import valid_name
-from webapp.pages import back, confirm, download, number, paged
+from webapp.pages import Request, back, confirm, download, number, paged
 from webapp.photos import deletion, exports, intake, listing, viewing
 from webapp.photos.models import Batch, Photo, Result, Sighting
 
@@ -28,7 +28,7 @@ UNSENT = {
 
 
 @require_POST
-def start(request: HttpRequest) -> HttpResponse:
+def start(request: Request) -> HttpResponse:
     """Open a batch for the uploader, in the `gallery` given or privately."""
     gallery = None
     if request.POST.get("gallery"):
@@ -42,7 +42,7 @@ def start(request: HttpRequest) -> HttpResponse:
 
 
 @require_POST
-def upload(request: HttpRequest, pk: int) -> HttpResponse:
+def upload(request: Request, pk: int) -> HttpResponse:
     """Take a few of a batch's files: part `file-N`, with `name-N`, `key-N`, and `person-N` or `unsent-N`."""
     batch = get_batch(request, pk, Role.REVIEWER)
     if batch.kind == Batch.Kind.COMPARE:
@@ -60,7 +60,7 @@ def upload(request: HttpRequest, pk: int) -> HttpResponse:
     return JsonResponse({"photo": photo.get_absolute_url() if photo and alone and not photo.skipped else None})
 
 
-def batch(request: HttpRequest, pk: int) -> HttpResponse:
+def batch(request: Request, pk: int) -> HttpResponse:
     batch = get_batch(request, pk)
     if batch.kind == Batch.Kind.COMPARE:
         return redirect(batch)
@@ -96,19 +96,19 @@ def batch(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def cancel(request: HttpRequest, pk: int) -> HttpResponse:
+def cancel(request: Request, pk: int) -> HttpResponse:
     count = intake.cancel(get_batch(request, pk, Role.REVIEWER).photos.all())
     messages.success(request, f"Cancelled {counted(count, 'file')}.")
     return back(request)
 
 
 @require_POST
-def retry(request: HttpRequest, pk: int) -> HttpResponse:
+def retry(request: Request, pk: int) -> HttpResponse:
     intake.retry(get_batch(request, pk, Role.REVIEWER).photos.all())
     return back(request)
 
 
-def delete(request: HttpRequest, pk: int) -> HttpResponse:
+def delete(request: Request, pk: int) -> HttpResponse:
     batch = get_batch(request, pk, Role.OWNER)
     if request.method == "POST":
         deletion.delete_batch(batch, actor=request.user.username)
@@ -121,14 +121,14 @@ def delete(request: HttpRequest, pk: int) -> HttpResponse:
     return confirm(request, question, consequence, "Delete photos", batch.get_absolute_url())
 
 
-def photos(request: HttpRequest, pk: int) -> HttpResponse:
+def photos(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk)
     page = paged(request, listing.summarised(gallery.batches.filter(kind=Batch.Kind.ANALYSE)), 20)
     context = {"gallery": gallery, "page": page, "has_people": gallery.enrolments.exists()}
     return render(request, "photos/photos.html", context)
 
 
-def faces(request: HttpRequest, pk: int) -> HttpResponse:
+def faces(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk)
     page = paged(
         request, listing.tiles(listing.filtered(gallery.sightings.all(), gallery, request.GET)).order_by("-id")
@@ -136,22 +136,22 @@ def faces(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "photos/faces.html", {"gallery": gallery, "page": page, **listing.filter_choices()})
 
 
-def _private(request: HttpRequest, kind: Batch.Kind) -> dict:
+def _private(request: Request, kind: Batch.Kind) -> dict:
     return {"page": paged(request, listing.summarised(request.user.batches.filter(gallery=None, kind=kind)), 20)}
 
 
-def restore(request: HttpRequest) -> HttpResponse:
+def restore(request: Request) -> HttpResponse:
     return render(request, "photos/restore.html", _private(request, Batch.Kind.ANALYSE))
 
 
-def compare(request: HttpRequest) -> HttpResponse:
+def compare(request: Request) -> HttpResponse:
     if request.method == "POST":
         files = [(file, file.name) for name in ("first", "second") if (file := request.FILES.get(name))]
         return redirect(intake.start_comparison(files, owner=request.user))
     return render(request, "photos/compare.html", _private(request, Batch.Kind.COMPARE))
 
 
-def comparison(request: HttpRequest, pk: int) -> HttpResponse:
+def comparison(request: Request, pk: int) -> HttpResponse:
     batch = get_batch(request, pk)
     first = get_object_or_404(batch.photos.filter(batch__kind=Batch.Kind.COMPARE).select_related("job")[:1])
     if not first.job:
@@ -162,7 +162,7 @@ def comparison(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _export(
-    request: HttpRequest, gallery: Gallery | None, sightings: QuerySet[Sighting], photos: QuerySet[Photo], name: str
+    request: Request, gallery: Gallery | None, sightings: QuerySet[Sighting], photos: QuerySet[Photo], name: str
 ) -> HttpResponseBase:
     """With no filter on, the photos that gave no face are listed too."""
     narrowed = any(request.GET.get(parameter) for parameter in ("status", "hidden", "person", "q"))
@@ -173,13 +173,13 @@ def _export(
     return download(exports.as_csv(rows), "text/csv; charset=utf-8", name, ".csv")
 
 
-def export_batch(request: HttpRequest, pk: int) -> HttpResponseBase:
+def export_batch(request: Request, pk: int) -> HttpResponseBase:
     batch = get_batch(request, pk)
     record(request.user.username, Action.EXPORTED, "exported results", batch.gallery, batch=batch)
     return _export(request, batch.gallery, batch.sightings.all(), batch.photos.all(), str(batch))
 
 
-def export_gallery(request: HttpRequest, pk: int) -> HttpResponseBase:
+def export_gallery(request: Request, pk: int) -> HttpResponseBase:
     gallery = get_gallery(request, pk)
     record(request.user.username, Action.EXPORTED, "exported results", gallery)
     analysed = gallery.photos.filter(batch__kind=Batch.Kind.ANALYSE)

@@ -1,6 +1,6 @@
 from django.contrib import messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -11,7 +11,7 @@ from webapp.errors import Refusal
 from webapp.galleries.access import get_photo
 from webapp.galleries.models import Role
 from webapp.jobs.models import Job
-from webapp.pages import confirm, number
+from webapp.pages import Request, confirm, number
 from webapp.photos import boxes, deletion, intake, reruns, viewing
 from webapp.photos.models import Batch, Photo, Result, Run
 
@@ -27,7 +27,7 @@ def _run(photo: Photo, pk: int | None) -> Run:
     return get_object_or_404(photo.runs.filter(pk=pk) if pk else photo.runs.all()[:1])
 
 
-def photo(request: HttpRequest, pk: int) -> HttpResponse:
+def photo(request: Request, pk: int) -> HttpResponse:
     """The result page: one face of one run, by default the largest of the latest."""
     photo = get_photo(request, pk)
     busy = photo.state in Job.UNFINISHED
@@ -54,7 +54,7 @@ def photo(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "photos/photo.html", context)
 
 
-def _describe_run(request: HttpRequest, photo: Photo) -> dict:
+def _describe_run(request: Request, photo: Photo) -> dict:
     wanted = number(request.GET, "face")
     its_run = photo.sightings.filter(pk=wanted).values_list("result__run", flat=True).first()
     run = _run(photo, number(request.GET, "run") or its_run)
@@ -72,7 +72,7 @@ def _describe_run(request: HttpRequest, photo: Photo) -> dict:
     return context
 
 
-def report(request: HttpRequest, pk: int) -> HttpResponse:
+def report(request: Request, pk: int) -> HttpResponse:
     photo = get_photo(request, pk)
     run = _run(photo, number(request.GET, "run"))
     record(request.user.username, Action.EXPORTED, "opened a report", photo.gallery, photo=photo)
@@ -81,7 +81,7 @@ def report(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def rerun(request: HttpRequest, pk: int) -> HttpResponse:
+def rerun(request: Request, pk: int) -> HttpResponse:
     """Run again with one correction: `turn` degrees, a `box`, painted `strokes`, or another mask `layer`."""
     photo, actor, posted = get_photo(request, pk, Role.REVIEWER), request.user.username, request.POST
     if "retry" in posted:
@@ -106,7 +106,7 @@ def rerun(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(photo)
 
 
-def pick(request: HttpRequest, pk: int) -> HttpResponse:
+def pick(request: Request, pk: int) -> HttpResponse:
     """Choose which face of a group photo to enrol."""
     photo = get_photo(request, pk, Role.REVIEWER)
     if not photo.choices:
@@ -125,7 +125,7 @@ def pick(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "photos/pick.html", context | {"label_size": max(width, height) // 30})
 
 
-def delete(request: HttpRequest, pk: int) -> HttpResponse:
+def delete(request: Request, pk: int) -> HttpResponse:
     photo = get_photo(request, pk, Role.REVIEWER)
     if photo.batch.kind == Batch.Kind.COMPARE:
         return redirect("batch-delete", photo.batch_id)

@@ -1,4 +1,3 @@
-import getpass
 import io
 from argparse import ArgumentParser
 from collections import Counter
@@ -9,7 +8,7 @@ from django.core.management.base import BaseCommand, CommandError
 from tqdm import tqdm
 
 from recovery.images import find_photos
-from webapp.accounts.audit import counted
+from webapp.accounts.audit import counted, operator
 from webapp.galleries.services import find_gallery
 from webapp.photos import intake
 from webapp.photos.models import Batch
@@ -43,8 +42,7 @@ class Command(BaseCommand):
                 if not problem and intake.has_seen(target, kind, file, person):
                     counts["seen"] += 1
                     continue
-                actor = f"{getpass.getuser()} (command line)"
-                batch = batch or intake.start_batch(kind, target, actor=actor, name=folder.resolve().name)
+                batch = batch or intake.start_batch(kind, target, actor=operator(), name=folder.resolve().name)
                 photo = intake.add_file(batch, file, str(name), person=person, bulk=True, problem=problem)
             counts["skipped" if photo.skipped else "queued"] += 1
             if photo.skipped:
