@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 INSTALL = $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint
+.PHONY: run test lint constraints
 
 # Options go in ARGS: make run ARGS="--port 8080"
 run: $(VENV)/.run
@@ -34,3 +34,8 @@ $(VENV)-compreface/.test:
 	$(PYTHON) -m venv $(@D)
 	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check compreface-sdk==0.6.0 'urllib3<2'
 	@touch $@
+
+# Pin the newest versions that pyproject.toml allows. Needs uv. PyTorch is left to the machine that trains.
+constraints:
+	uv pip compile --quiet --upgrade --python-version 3.11 --extra dev --no-annotate --output-file constraints.txt \
+		--custom-compile-command "make constraints" pyproject.toml

@@ -18,6 +18,7 @@ os.environ.update(
     DJANGO_SETTINGS_MODULE="webapp.settings",
     FACEMEND_HOME=str(HOME),
     FACEMEND_DESCRIPTOR="builtin",
+    HF_HUB_OFFLINE="1",
     OMP_NUM_THREADS="1",
     OPENBLAS_NUM_THREADS="1",
 )

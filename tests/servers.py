@@ -26,8 +26,8 @@ class Server:
     stop_signal = signal.SIGTERM
     user = None
 
-    def __init__(self):
-        self.folder = Path(tempfile.mkdtemp(prefix="facemend-server-"))
+    def __init__(self, disk=None):
+        self.folder = Path(tempfile.mkdtemp(prefix="facemend-server-", dir=disk))
         self.port = free_port()
         self.process = None
 
@@ -52,6 +52,10 @@ class Server:
             self.process.send_signal(number or self.stop_signal)
             self.process.wait()
 
+    def revive(self):
+        if self.process.poll() is not None:
+            self.start()
+
     def close(self):
         self.stop()
         shutil.rmtree(self.folder)
@@ -72,9 +76,9 @@ class Postgres(Server):
     stop_signal = signal.SIGINT
     user = "nobody" if os.geteuid() == 0 else None
 
-    def __init__(self):
+    def __init__(self, disk=None):
         initdb = program("initdb")
-        super().__init__()
+        super().__init__(disk)
         if self.user:
             shutil.chown(self.folder, self.user)
         options = ["--username=facemend", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
@@ -94,9 +98,9 @@ class Postgres(Server):
 class S3(Server):
     """rclone's S3 server, with one bucket, whose objects are the files below `bucket`."""
 
-    def __init__(self):
+    def __init__(self, disk=None):
         self.rclone = program("rclone")
-        super().__init__()
+        super().__init__(disk)
         self.bucket = self.folder / "data" / "faces"
         self.bucket.mkdir(parents=True)
         self.env = {
