@@ -17,9 +17,11 @@ ZOOM = (network.SIDE / network.FACE) / (paint.SIDE / paint.FACE)  # the share of
 
 
 def _sample(studio: Studio, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-    if rng.random() < 0.14:
+    draw = rng.random()
+    if draw < 0.18:  # a face on its side counts as none, so that the finder can tell which way is up
+        pixels = studio.non_face(rng) if draw > 0.025 else np.rot90(studio.portrait(rng).pixels, rng.integers(1, 4))
         nothing = np.zeros((paint.SIDE, paint.SIDE, 2), np.uint8)
-        return np.dstack([studio.non_face(rng), nothing]), np.zeros((68, 2), np.float32), np.array(0, np.float32)
+        return np.dstack([pixels, nothing]), np.zeros((68, 2), np.float32), np.array(0, np.float32)
     *layers, points = studio.portrait(rng)
     return np.dstack(layers), (points + 0.5) / (paint.SIDE / 2) - 1, np.array(1, np.float32)
 
@@ -58,7 +60,7 @@ def _losses(model: nn.Module, layers: Tensor, points: Tensor, is_face: Tensor) -
         "points": 14 * ((distance[:, shape.INNER].mean(1) + 0.3 * distance[:, shape.JAW].mean(1)) * is_face).mean(),
         "pixels": 4 * functional.binary_cross_entropy_with_logits(logits, hidden, weight),
         "overlap": 0.7 * (1 - (shared + 60) / (either + 60)).mean(),
-        "is_face": 0.7 * functional.binary_cross_entropy_with_logits(face_logit.float()[:, 0], is_face),
+        "is_face": 1.5 * functional.binary_cross_entropy_with_logits(face_logit.float()[:, 0], is_face),
     }
 
 

@@ -65,6 +65,9 @@ def face_mask(rng: Rng, sitter: Sitter) -> Layer:
     sag, bridge = np.array([0, rng.uniform(-4, 4)]), np.array([rng.uniform(2, 9), 0])
     rim = np.array([jaw[-1], (jaw[-1] + top) / 2 + sag, top + bridge, top - bridge, (jaw[0] + top) / 2 + sag, jaw[0]])
     outline = paint.rounded(np.vstack([jaw, rim[1:-1] if cup else rim]) + rng.normal(0, 1.5, 2))
+    if rng.random() < 0.25:  # a bulky one stands off the cheeks
+        outline = paint.rounded(outline[:: len(outline) // 7])
+        outline = top + (outline - top) * [rng.uniform(1.1, 1.55), rng.uniform(1, 1.2)] - [0, 2]
     alpha = paint.draw([outline])
     pixels = _fabric(rng, sitter, 0.72)
     if rng.random() < 0.5:  # a hem
@@ -161,7 +164,12 @@ def thing(rng: Rng, sitter: Sitter) -> Layer:
     draw = rng.random()
     if draw < 0.3:
         pixels = cv2.transform(pixels, 0.7 * np.eye(3)[rng.permutation(3)] + rng.uniform(0, 0.2, (3, 3)))
-    elif draw < 0.5:
+    elif draw < 0.4:  # skin-coloured, so that only its outline and its shading give it away
+        tone = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        pixels = paint.times(
+            paint.flat(sitter.skin), 1 + (tone - cv2.mean(tone, (alpha > 0.5).view(np.uint8))[0]) / 300
+        )
+    elif draw < 0.55:
         pixels = cv2.addWeighted(pixels, 0.3, _fabric(rng, sitter, 0.5), 0.7, 0)
     pixels = paint.times(pixels, paint.relief(rng, alpha, 3) + rng.uniform(0, 0.1) * paint.noise(rng, 7))
     return Layer(pixels, alpha, alpha)
@@ -181,15 +189,19 @@ def blob(rng: Rng, sitter: Sitter) -> Layer:
 
 def hand(rng: Rng, sitter: Sitter) -> Layer:
     """A hand, mostly of the sitter's own skin tone: an emoji, or fingers drawn one by one."""
-    skin = sitter.skin * rng.uniform(0.8, 1.2) * rng.normal(1, 0.03, 3)
+    skin = sitter.skin * rng.uniform(0.8, 1.2)
+    if rng.random() < 0.35:  # someone else's
+        skin = rng.uniform(90, 245) * rng.uniform(0.66, 0.88) ** np.array([0, 1, 1.5])
+    skin = skin * rng.normal(1, 0.03, 3)
     if rng.random() < 0.35:
-        pixels, alpha, _ = paste(rng, paint.pick(rng, sitter.props.hands), _spot(rng, sitter), rng.uniform(38, 70))
+        pixels, alpha, _ = paste(rng, paint.pick(rng, sitter.props.hands), _spot(rng, sitter), rng.uniform(34, 70))
         if rng.random() < 0.8:
             own = np.array(cv2.mean(pixels, (alpha > 0.5).view(np.uint8))[:3])
             pixels = cv2.transform(pixels, np.diag(skin / (own + 1)))
         shade = paint.relief(rng, alpha, 2.5)
     else:
         alpha, shade = _fingers(rng, complex(*_spot(rng, sitter)))
+        shade = shade ** rng.uniform(0.4, 1.1)
         pixels = cv2.merge([shade**power * float(tone) for tone, power in zip(skin, (0.8, 1.05, 1.15), strict=True)])
         shade = 1 + 0.04 * paint.noise(rng, 30)
     return Layer(paint.times(pixels, shade + 0.07 * paint.noise(rng, 7)), alpha, alpha)
@@ -197,11 +209,12 @@ def hand(rng: Rng, sitter: Sitter) -> Layer:
 
 def _fingers(rng: Rng, knuckles: complex) -> tuple[np.ndarray, np.ndarray]:
     """The coverage and the shading of a palm with five bent fingers."""
-    ahead = np.exp(1j * rng.normal(-np.pi / 2, 1.1))
-    across, girth, spread = ahead * 1j * rng.choice([-1, 1]), rng.uniform(9, 13), rng.uniform(0, 0.16)
+    ahead = np.exp(1j * rng.normal(-np.pi / 2, 1.4))
+    across, girth, spread = ahead * 1j * rng.choice([-1, 1]), rng.uniform(5.5, 13), rng.uniform(0, 0.16)
     length, curl = girth * rng.uniform(1.5, 4.6), rng.normal(0, 0.25)
     palm = knuckles + girth * (np.array([-2, 2, 2.3, 1.5, 1.7, -1.7, -1.5, -2.2]) * across)
-    palm += girth * np.array([0.5, 0.5, -2.5, -4.5, -12, -12, -4.5, -2.5]) * ahead
+    elbow = rng.uniform(6, 16)
+    palm += girth * np.array([0.5, 0.5, -2.5, -4.5, -elbow, -elbow, -4.5, -2.5]) * ahead
     alpha = paint.draw([paint.rounded(np.c_[palm.real, palm.imag])])
     shade = paint.relief(rng, alpha, 4)
     for place, share in ((2.2, 0.8), (1.5, 0.92), (0.5, 1), (-0.5, 0.95), (-1.5, 0.75)):

@@ -18,12 +18,12 @@ from recovery.training.finder.props import load_props
 SCENE = 224
 MOST_FACES = 8
 COVERS = {
-    occluders.face_mask: 0.24,
-    occluders.scarf: 0.07,
-    occluders.sunglasses: 0.2,
+    occluders.face_mask: 0.21,
+    occluders.scarf: 0.06,
+    occluders.sunglasses: 0.18,
     occluders.thing: 0.24,
     occluders.blob: 0.11,
-    occluders.hand: 0.11,
+    occluders.hand: 0.17,
     occluders.hair: 0.03,
 }
 
@@ -45,7 +45,11 @@ class Studio:
         chosen = np.flatnonzero(labels.validation == validation)[:limit]
         with ThreadPoolExecutor() as pool:
             self.photos = list(pool.map(read, [labels.paths[at] for at in chosen]))
-        self.landmarks, self.bare = labels.landmarks[chosen], labels.bare[chosen]
+        self.landmarks, self.bare, self.eye_light = (
+            labels.landmarks[chosen],
+            labels.bare[chosen],
+            labels.eye_light[chosen],
+        )
         self.props = load_props(work)
         self._heads: list[np.ndarray] = []
 
@@ -57,6 +61,9 @@ class Studio:
         skin = np.array(cv2.mean(pixels, shape.hull(points[[2, 29, 14, 33]], face.shape).view(np.uint8))[:3])
         sitter = occluders.Sitter(points, skin, self.props, self._leftovers(rng))
         hidden = np.zeros((SIDE, SIDE), np.float32)
+        if self.bare[at] and rng.random() < 0.1:  # eye sockets in shadow, or made up, are still face
+            sockets = paint.draw([points[shape.LEFT_EYE], points[shape.RIGHT_EYE]], width=int(rng.integers(10, 34)))
+            pixels = paint.times(pixels, 1 - rng.uniform(0.2, 0.6) * paint.blur(sockets, rng.uniform(2, 5)))
         if rng.random() < 0.15:  # something behind the head hides nothing, however pasted it looks
             layer = rng.choice([occluders.thing, occluders.blob, occluders.scarf])(rng, sitter)
             pixels = paint.over(pixels, layer.pixels, layer.alpha * (1 - paint.blur(_head(points, 1.04), 1)))
@@ -73,10 +80,11 @@ class Studio:
             lost = occluders.lost_data(rng, points)
             pixels[lost], hidden[lost] = LOST_GREY if rng.random() < 0.85 else rng.choice([0, 255]), 1
         weight = np.where(cv2.dilate(face.view(np.uint8), np.ones((7, 7), np.uint8)), np.uint8(255), np.uint8(60))
-        if not self.bare[at]:  # it may wear sunglasses of its own, so nothing is known round its eyes
+        if not self.bare[at]:  # the darker its eyes, the likelier that it wears sunglasses of its own
             level = int(points[shape.EYES, 1].mean())
             band = slice(max(level - 20, 0), level + 24)
-            weight[band] *= hidden[band] > 0.5
+            trust = np.clip((self.eye_light[at] - 0.45) * 2.5, 0, 1)
+            weight[band] = weight[band] * np.where(hidden[band] > 0.5, 1, trust)
         return Portrait(pixels, (hidden * 255).astype(np.uint8), weight, points.astype(np.float32))
 
     def non_face(self, rng: Rng) -> np.ndarray:
@@ -86,12 +94,13 @@ class Studio:
         points = shape.transform(self.landmarks[at], Pose.of(self.landmarks[at]).frame(SIDE, FACE))
         skin = self.photos[at][100:140, 90:134].mean((0, 1))
         sitter = occluders.Sitter(points, skin, self.props, self._leftovers(rng))
-        if rng.random() < 0.4:
-            thing = occluders.paste(
-                rng, paint.pick(rng, self.props.things), rng.normal(80, 12, 2), rng.uniform(60, 190)
-            )
+        if rng.random() < 0.5:  # often so near that an animal's head fills the view
+            size = rng.uniform(50, 260)
+            thing = occluders.paste(rng, paint.pick(rng, self.props.things), rng.normal(80, size / 5, 2), size)
             pixels = _lay(rng, pixels, thing, skin)
-        for cover in rng.choice(list(COVERS), rng.integers(3), p=[0.06, 0.06, 0.04, 0.3, 0.15, 0.34, 0.05]):
+        for cover in rng.choice(
+            list(COVERS), rng.choice(3, p=[0.55, 0.3, 0.15]), p=[0.06, 0.06, 0.04, 0.3, 0.15, 0.34, 0.05]
+        ):
             pixels = _lay(rng, pixels, cover(rng, sitter), skin)
         return _photograph(rng, _light(rng, pixels))
 
@@ -143,10 +152,12 @@ class Studio:
 
     def _backdrop(self, rng: Rng, side: int) -> np.ndarray:
         draw = rng.random()
-        if draw < 0.5:
-            return paint.patch(rng, paint.pick(rng, self.props.scenery), zoom=(0.4, 2.5), side=side)
-        if draw < 0.92:
-            return paint.patch(rng, self._leftovers(rng), zoom=(0.6, 3.5), side=side)
+        if draw < 0.42:
+            return paint.patch(rng, paint.pick(rng, self.props.scenery), zoom=(0.35, 2.5), side=side)
+        if draw < 0.82:
+            return paint.patch(rng, self._leftovers(rng), zoom=(0.5, 3.5), side=side)
+        if draw < 0.92:  # an eye, an ear or a mouth is no face
+            return paint.patch(rng, paint.pick(rng, self.photos), zoom=(1.9, 5), side=side)
         if draw < 0.96:
             return paint.patch(rng, paint.pick(rng, self.props.cloth), zoom=(0.4, 3), side=side)
         return paint.flat(paint.colour(rng), side).astype(np.uint8)
