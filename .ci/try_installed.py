@@ -1,4 +1,4 @@
-"""Have the installed `facemend` command serve, enroll the demo people and name one of them. Run it in an empty folder."""
+"""Have the installed `facemend` serve, enroll the demo people and name one of them. Run it in an empty folder."""
 
 import re
 import sys

@@ -5,6 +5,8 @@ from recovery.commands import dispatch
 PARTS = {
     "faces": ("recovery.evaluation.faces:main", "detection, masks and fairness"),
     "restoration": ("recovery.evaluation.restoration:main", "the recovery paper's figures, known people, fairness"),
+    "web": ("webapp.ops.benchmarks.web:main", "what the service adds to the library's time"),
+    "load": ("webapp.ops.benchmarks.load:main", "20 clients at once, and a worker's memory"),
 }
 
 

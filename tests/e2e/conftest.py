@@ -4,15 +4,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.servers import Installation, Redis, program
+from webapp.ops.trial import QUIET_CHROMIUM
 
-QUIET_CHROMIUM = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-sync",
-    "--no-first-run",
-]
 FAKE_CAMERA = ["--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream"]
 
 expect.set_options(timeout=30_000)

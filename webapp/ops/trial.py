@@ -17,6 +17,14 @@ import psutil
 import urllib3
 
 FACEMEND = (sys.executable, "-P", "-m", "webapp")
+QUIET_CHROMIUM = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-sync",
+    "--no-first-run",
+]
 
 
 def free_port() -> int:
