@@ -6,7 +6,9 @@ gallery.add("ada/1.jpg", "Ada", descriptor.template(photo, face))
 result = gallery.rank(descriptor.probe(other_photo, other_face))
 """
 
-from recovery.identify.descriptors import Descriptor, crop_descriptor, load_descriptor
+from recovery.identify.catalogue import load_descriptor
+from recovery.identify.crops import crop_descriptor, paper_descriptor
+from recovery.identify.descriptors import Descriptor
 from recovery.identify.gallery import Gallery
 from recovery.identify.likeness import Comparison, compare, group
 from recovery.identify.records import Candidate, DescriptorError, Identification, Probe, Template, Verdict
@@ -28,5 +30,6 @@ __all__ = [
     "group",
     "in_words",
     "load_descriptor",
+    "paper_descriptor",
     "similarity",
 ]

@@ -1,57 +1,90 @@
-"""The enrolled people, in memory."""
+"""The enrolled people, in memory: the bookkeeping that galleries of photos and of aligned crops share."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Collection
 
 import numpy as np
 
 from recovery.identify.records import Candidate, Identification, Probe, Template
-from recovery.identify.verdicts import judge
+from recovery.identify.verdicts import MATCH, UNLIKE, judge
 
 
-class Gallery:
+class Gallery(ABC):
     """Entries (one for each enrolled face) grouped by person. Changes count from the next ranking on."""
 
     def __init__(self, descriptor: str) -> None:
         self.descriptor = descriptor
-        self._entries: dict[str, tuple[str, Template]] = {}
+        self._people: dict[str, dict[str, np.ndarray]] = {}
+        self._names: dict[str, str] = {}
+        self._changed: dict[str, None] = {}
 
     def __len__(self) -> int:
-        return len(self._entries)
+        return len(self._names)
 
     def __contains__(self, entry: str) -> bool:
-        return entry in self._entries
-
-    def add(self, entry: str, name: str, template: Template) -> None:
-        template.require(self.descriptor)
-        self._entries[entry] = name, template
-
-    def remove(self, entry: str) -> None:
-        self._entries.pop(entry, None)
+        return entry in self._names
 
     @property
-    def stale(self) -> bool:
-        return False
+    def names(self) -> Collection[str]:
+        """The enrolled people."""
+        return self._people.keys()
 
-    def refresh(self) -> None:
-        """Nothing is fitted to the gallery."""
+    def add(self, entry: str, name: str, template: Template) -> None:
+        """Enrol a face as `name`. An entry that is there already is replaced."""
+        template.require(self.descriptor)
+        self.remove(entry)
+        self._names[entry] = name
+        self._people.setdefault(name, {})[entry] = template.vectors
+        self._changed[name] = None
 
-    def _rank(self, vector: np.ndarray, exclude: Collection[str]) -> tuple[Candidate, ...]:
-        best: dict[str, Candidate] = {}
-        for entry, (name, template) in self._entries.items():
-            score = 8 * float(template.vectors[0].astype(np.float32) @ vector) - 3
-            if name not in exclude and (name not in best or score > best[name].score):
-                best[name] = Candidate(name, score, (entry,))
-        return tuple(sorted(best.values(), key=lambda candidate: -candidate.score))
+    def remove(self, entry: str) -> None:
+        if (name := self._names.pop(entry, None)) is not None:
+            del self._people[name][entry]
+            if not self._people[name]:
+                del self._people[name]
+            self._changed[name] = None
 
     def rank(self, probe: Probe, *, exclude: Collection[str] = (), limit: int = 5) -> Identification:
+        """The `limit` likeliest people who are not in `exclude`, and the verdict on the first."""
         probe.require(self.descriptor)
-        candidates = self._rank(probe.vectors[0], exclude)[:limit]
-        shown = np.unpackbits(probe.shown, axis=1).view(bool)
-        verdict, reason = judge(candidates, probe.occluded)
-        return Identification(verdict, reason, candidates, "the whole face", probe.occluded, shown, probe.matrix)
+        return self._rank(probe, exclude, limit)
 
     def concerns(self, name: str, template: Template) -> tuple[Candidate | None, bool]:
         """Before enrolling a face as `name`: someone else whom it matches, and whether it is unlike their others."""
-        ranked = self._rank(template.vectors[0], ())
-        other = next((one for one in ranked if one.name != name and one.score >= 2), None)
-        return other, any(one.name == name and one.score < 0 for one in ranked)
+        template.require(self.descriptor)
+        probe = self._as_probe(template)
+        others = self._rank(probe, {name}, 1).candidates
+        unlike = name in self._people and self._score(probe, name) < UNLIKE
+        return others[0] if others and others[0].score >= MATCH else None, unlike
+
+    @property
+    @abstractmethod
+    def stale(self) -> bool:
+        """Whether the gallery has changed enough for `refresh` to be worth an idle moment."""
+
+    @abstractmethod
+    def refresh(self) -> None:
+        """Fit the metric and the thresholds to the gallery as it is now."""
+
+    @abstractmethod
+    def _rank(self, probe: Probe, exclude: Collection[str], limit: int) -> Identification: ...
+
+    @abstractmethod
+    def _as_probe(self, template: Template) -> Probe: ...
+
+    @abstractmethod
+    def _score(self, probe: Probe, name: str) -> float:
+        """The probe's score in a gallery that held only this person."""
+
+
+def best_first(scores: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` highest scores."""
+    top = np.argpartition(scores, -count)[-count:] if count < len(scores) else np.arange(len(scores))
+    return top[np.argsort(-scores[top], kind="stable")]
+
+
+def conclude(probe: Probe, candidates: list[Candidate], compared: str, limit: int) -> Identification:
+    """The result for a ranking. The verdict weighs the runner-up even where `limit` leaves them out."""
+    verdict, reason = judge(candidates, probe.occluded)
+    shown = np.unpackbits(probe.shown, axis=1).view(bool)
+    return Identification(verdict, reason, tuple(candidates[:limit]), compared, probe.occluded, shown, probe.matrix)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from recovery.face import Face
 from recovery.identify.descriptors import Descriptor
-from recovery.identify.records import Probe, Template, Verdict
+from recovery.identify.records import Probe, Verdict
 from recovery.images import Photo
 
 
@@ -20,7 +20,8 @@ class Comparison:
 
 
 def compare(descriptor: Descriptor, first: tuple[Photo, Face], second: tuple[Photo, Face]) -> Comparison:
-    """Compare two faces."""
+    """Compare two faces. The less hidden one is enrolled, so their order makes no difference."""
+    first, second = sorted((first, second), key=lambda side: side[1].occluded)
     gallery = descriptor.gallery()
     gallery.add("", "", descriptor.template(*first))
     result = gallery.rank(descriptor.probe(*second))
@@ -34,6 +35,6 @@ def group(descriptor: Descriptor, probes: Sequence[Probe]) -> list[list[int]]:
     for index, probe in enumerate(probes):
         result = gallery.rank(probe)
         name = result.candidates[0].name if result.verdict == "match" else str(index)
-        gallery.add(str(index), name, Template(probe.descriptor, probe.vectors))
+        gallery.add(str(index), name, descriptor.as_template(probe))
         groups.setdefault(name, []).append(index)
     return sorted(groups.values(), key=len, reverse=True)

@@ -109,10 +109,15 @@ class Identification:
     @property
     def region(self) -> Region:
         """The photo's pixels that were compared."""
-        height, width = self.shown.shape
-        back = cv2.invertAffineTransform(self.matrix)
-        corners = shape.transform(np.array([[0, 0], [width, 0], [0, height], [width, height]]) - 0.5, back) + 0.5
-        low, high = np.rint(corners.min(0)).astype(int), np.rint(corners.max(0)).astype(int)
-        back[:, 2] -= low
-        patch = cv2.warpAffine(self.shown * np.uint8(255), back, np.maximum(high - low, 1).tolist())
-        return Region(patch > 127, (int(low[0]), int(low[1])))
+        return region_in_photo(self.shown, self.matrix)
+
+
+def region_in_photo(pixels: np.ndarray, matrix: np.ndarray) -> Region:
+    """A bool picture of a frame as a region of the photo, which the (2, 3) `matrix` takes to that frame."""
+    height, width = pixels.shape
+    back = cv2.invertAffineTransform(matrix)
+    corners = shape.transform(np.array([[0, 0], [width, 0], [0, height], [width, height]]) - 0.5, back) + 0.5
+    low, high = np.rint(corners.min(0)).astype(int), np.rint(corners.max(0)).astype(int)
+    back[:, 2] -= low
+    patch = cv2.warpAffine(pixels * np.uint8(255), back, np.maximum(high - low, 1).tolist())
+    return Region(patch > 127, (int(low[0]), int(low[1])))

@@ -9,6 +9,7 @@ from recovery.identify.records import Candidate, Identification, Verdict
 
 MATCH = 2.0  # one stranger in a hundred
 REVIEW = 1.0  # one in ten
+UNLIKE = 0.5  # against one person alone, a third of strangers score more
 CLEAR_LEAD = 0.3  # the second person is half as likely a coincidence as the first, or the two go to review
 
 
