@@ -35,10 +35,16 @@ class Examples:
     def _one(self, rng: np.random.Generator) -> list[np.ndarray]:
         k = np.searchsorted(self.odds, rng.uniform(0, self.odds[-1]))
         pixels, points = _develop(read(self.paths[k]), rng), self.landmarks[k]
+        stretch = np.exp(rng.normal(0, 0.035))
+        pixels, points = (
+            cv2.resize(pixels, None, fx=stretch, fy=1, interpolation=cv2.INTER_CUBIC),
+            (points + 0.5) * [stretch, 1] - 0.5,
+        )
         if rng.random() < 0.5:
             pixels, points = cv2.flip(pixels, 1), points[shape.MIRROR] * [-1, 1] + [pixels.shape[1] - 1, 0]
         border = BORDER if rng.random() < 0.8 else 0
-        padded = cv2.copyMakeBorder(pixels, border, border, border, border, cv2.BORDER_REFLECT)
+        padding = cv2.BORDER_REFLECT if rng.random() < 0.5 else cv2.BORDER_REPLICATE
+        padded = cv2.copyMakeBorder(pixels, border, border, border, border, padding)
         hole = draw_hole(points + border, padded.shape, rng)
         guessed = self.guess(points + border, hole, rng)
         patch = Patch.cut(padded, hole, guessed, framing(guessed))
@@ -48,7 +54,10 @@ class Examples:
 
 
 def _develop(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Vary the exposure, contrast, colour cast, saturation and sharpening."""
+    """Vary the exposure, contrast, colour cast, saturation, side light and sharpening."""
+    if rng.random() < 0.25:
+        light = np.exp(rng.normal(-0.08, 0.25, (2, 3, 1)) + rng.normal(0, 0.02, (2, 3, 3))).astype(np.float32)
+        pixels = cv2.multiply(pixels, cv2.resize(light, pixels.shape[1::-1]), dtype=cv2.CV_8U)
     levels = np.linspace(0, 1, 256)[:, None] ** np.exp(rng.normal(-0.05, 0.15))
     levels = (levels - 0.05 * rng.normal(0.3, 0.6)) * np.exp(rng.normal(0.08, 0.12) + rng.normal(0, 0.03, 3))
     pixels = cv2.LUT(pixels, (255 * levels.clip(0, 1)).astype(np.uint8)[None])

@@ -113,7 +113,7 @@ class ShapeGuesser:
         x, y = np.clip(points, 0, np.subtract(hole.shape[::-1], 1)).astype(int).T
         hidden = hole[y, x]
         # Each point is seen through noise, and the guess is the likeliest shape given what was seen.
-        spread = np.repeat(np.where(hidden, np.exp(rng.uniform(np.log(7), np.log(50))), rng.uniform(1.5, 4)), 2)
+        spread = np.repeat(np.where(hidden, np.exp(rng.uniform(np.log(9), np.log(70))), rng.uniform(1.5, 4)), 2)
         rows = self.basis / spread[:, None]
         code = np.linalg.solve(rows.T @ rows + np.eye(rows.shape[1]), rows.T @ (true / spread + rng.normal(size=136)))
         guess = self.mean + self.basis @ (code + rng.normal(0, 0.1, len(code)))

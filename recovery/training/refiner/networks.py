@@ -1,15 +1,17 @@
-"""The refiner, and the critic that it learns sharpness from."""
+"""The refiner, and the two networks that it learns sharpness from."""
 
 from itertools import pairwise
+from pathlib import Path
 
 import torch
+from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils.parametrizations import spectral_norm
 
 from recovery.restore.patch import SIDE
 
-WIDTHS = (24, 48, 80, 128, 160)  # channels at 1/2, 1/4, ... 1/32 of the patch's side
+WIDTHS = (32, 48, 80, 128, 160)  # channels at 1/2, 1/4, ... 1/32 of the patch's side
 
 
 def contrast(tone: Tensor) -> Tensor:
@@ -81,7 +83,7 @@ class Refiner(nn.Module):
 
 
 class Critic(nn.Module):
-    """Scores a face's regions as real or drawn, at two scales. Returns those scores and its features."""
+    """Scores a face's regions as real or drawn, at two scales."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -89,10 +91,38 @@ class Critic(nn.Module):
         self.layers = nn.ModuleList(spectral_norm(nn.Conv2d(a, b, 4, 2, 1)) for a, b in pairwise(widths))
         self.near, self.far = nn.Conv2d(widths[3], 1, 3, padding=1), nn.Conv2d(widths[5], 1, 3, padding=1)
 
-    def forward(self, pictures: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+    def forward(self, pictures: Tensor) -> list[Tensor]:
         features = [pictures]
         for layer in self.layers:
             with torch.autocast("cuda", enabled=False):  # reading the weight works out its norm, in full precision
                 weight, bias = layer.weight, layer.bias
-            features.append(functional.leaky_relu(functional.conv2d(features[-1], weight, bias, 2, 1), 0.2))  # type: ignore[arg-type]
-        return [self.near(features[3]).float(), self.far(features[5]).float()], features[1:]
+            features.append(functional.leaky_relu(functional.conv2d(features[-1], weight, bias, 2, 1), 0.2))
+        return [self.near(features[3]).float(), self.far(features[5]).float()]
+
+
+class Eye(nn.Module):
+    """The first layers of an ImageNet VGG-16, whose features tell a blurred face from a sharp one."""
+
+    STAGES = ((0, 2), (5, 7), (10, 12, 14), (17,))
+
+    def __init__(self, weights: Path) -> None:
+        super().__init__()
+        self.stages = nn.ModuleList()
+        with safe_open(weights, "pt") as stored:
+            for numbers in self.STAGES:
+                layers: list[nn.Module] = [nn.AvgPool2d(2)] if self.stages else []
+                for number in numbers:
+                    state = {name: stored.get_tensor(f"features.{number}.{name}") for name in ("weight", "bias")}
+                    layers += [nn.Conv2d(*state["weight"].shape[1::-1], 3, padding=1), nn.ReLU(inplace=True)]
+                    layers[-2].load_state_dict(state)
+                self.stages.append(nn.Sequential(*layers))
+        self.requires_grad_(False)
+
+    def forward(self, real: Tensor, drawn: Tensor) -> Tensor:
+        """How unlike two batches look. The first stage is left out: it sees little but pixels."""
+        gaps = []
+        for stage in self.stages:
+            real, drawn = stage(real), stage(drawn)
+            if stage is not self.stages[0]:
+                gaps.append((drawn - real).abs().mean(dtype=torch.float32) / real.mean(dtype=torch.float32))
+        return torch.stack(gaps).mean()
