@@ -6,7 +6,7 @@ import struct
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath, PureWindowsPath
@@ -45,8 +45,10 @@ def is_archive(file: IO[bytes]) -> bool:
     return start in (b"PK\x03\x04", b"PK\x05\x06")
 
 
-def read_archive(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Member]:
-    """The files of an archive in the order of their paths, without junk.
+def read_archive(
+    source: str | os.PathLike[str] | IO[bytes], only: Callable[[PurePosixPath], bool] = lambda path: True
+) -> Iterator[Member]:
+    """The files of an archive in the order of their paths, without junk, and `only` those that are wanted.
 
     A folder that wraps everything is dropped when there are folders inside it, so both `Ada/1.jpg` and
     `People/Ada/1.jpg` give `Ada/1.jpg`. Raises `ArchiveError` before the first file if the archive is damaged or past
@@ -54,7 +56,7 @@ def read_archive(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Member]
     """
     if isinstance(source, str | os.PathLike):
         with Path(source).open("rb") as file:
-            yield from read_archive(file)
+            yield from read_archive(file, only)
         return
     with _open(source) as archive:
         entries = [(path, entry) for entry in archive.infolist() if (path := _safe_path(entry))]
@@ -64,7 +66,8 @@ def read_archive(source: str | os.PathLike[str] | IO[bytes]) -> Iterator[Member]
             raise ArchiveError(f"This archive unpacks to more than the limit of {MAX_UNPACKED // 10**9} GB.")
         depth = _wrapping_depth([path for path, _ in entries])
         for path, entry in sorted(entries, key=lambda pair: pair[0]):
-            yield _read(archive, entry, PurePosixPath(*path.parts[depth:]))
+            if only(inner := PurePosixPath(*path.parts[depth:])):
+                yield _read(archive, entry, inner)
 
 
 def _too_many_files() -> ArchiveError:

@@ -9,6 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from recovery import identify
+from recovery.identify.descriptors import PhotoDescriptor
 from recovery.pipeline import People
 from webapp.errors import Refusal
 from webapp.galleries.models import Gallery
@@ -75,10 +76,10 @@ class Galleries:
 
     def __init__(self) -> None:
         self._held: dict[int, Held] = {}
-        self._descriptors: dict[str, identify.Descriptor] = {}
+        self._descriptors: dict[str, PhotoDescriptor] = {}
 
     @property
-    def descriptor(self) -> identify.Descriptor:
+    def descriptor(self) -> PhotoDescriptor:
         """The descriptor that is chosen now."""
         descriptor = identify.load_descriptor()
         return self._descriptors.setdefault(descriptor.key, descriptor)

@@ -14,7 +14,7 @@ import cv2
 from django.conf import settings
 from django.utils import timezone
 
-from recovery.identify import DescriptorError
+from recovery.identify import DescriptorError, catalogue
 from recovery.restore import DictionaryError
 from webapp.jobs import claims, queue, sweeper, tally
 from webapp.jobs.galleries import workers_agree
@@ -92,6 +92,7 @@ class WorkerProcess:
         with self._busy:
             if not self._prepare():
                 return
+            self.runner.galleries.descriptor.cohort()  # seconds for a new model, which the first job is spared
             self.runner.galleries.tidy()
             agreed = workers_agree()
             if agreed and self._indexed_for != self._state["descriptor_key"]:
@@ -105,7 +106,7 @@ class WorkerProcess:
                 REINDEXING: Job.objects.filter(
                     state__in=Job.UNFINISHED, priority=Job.Priority.GALLERY, kind="reindex"
                 ).exists(),
-                AWAITING_DOWNLOAD: False,  # TEMP
+                AWAITING_DOWNLOAD: catalogue.awaiting_download(),
             }
             self._state["notice"] = next((notice for notice, holds in notices.items() if holds), "")
         self._report()

@@ -9,4 +9,8 @@ HANDLERS = {
     "reindex": "webapp.jobs.handlers.upkeep:reindex",
     "rematch": "webapp.jobs.handlers.upkeep:rematch",
     "group": "webapp.jobs.handlers.upkeep:group",
+    "compreface_recognize": "webapp.api.compreface.handlers:recognize",
+    "compreface_verify_face": "webapp.api.compreface.handlers:verify_face",
+    "compreface_detect": "webapp.api.compreface.handlers:detect",
+    "compreface_verify": "webapp.api.compreface.handlers:verify",
 }

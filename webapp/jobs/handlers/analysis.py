@@ -11,6 +11,7 @@ import numpy as np
 from recovery import identify, images, pipeline
 from recovery.face import Face
 from recovery.faces.finder import find_faces, subject
+from recovery.occlusion.residual import residual_mask
 from recovery.occlusion.triangles import triangle_mask
 from recovery.restore import restore_photo
 from webapp.errors import Refusal
@@ -20,17 +21,10 @@ from webapp.jobs.handlers.stored import decode, enrolled_face, working_on
 from webapp.jobs.models import Job
 from webapp.jobs.runner import Work
 from webapp.jobs.tally import stage
-from webapp.photos import deletion, reruns, results
+from webapp.photos import reruns, results
+from webapp.photos.discarding import discard
 from webapp.photos.models import Enrolment, Photo
 from webapp.photos.results import Finding, RunDraft
-
-try:  # TEMP
-    from recovery.occlusion.residual import residual_mask
-except ImportError:
-
-    def residual_mask(picture: images.Photo, face: Face) -> Any:
-        return face.mask
-
 
 NO_FACE = "No face was found in this photo."
 MOST_GUIDES = 6
@@ -157,5 +151,5 @@ def _discarding(draft: RunDraft) -> Iterator[RunDraft]:
     except Exception:
         # A commit can succeed and still raise, when the connection breaks before the answer arrives.
         if not draft.run.photo.runs.filter(folder=draft.folder).exists():
-            deletion.discard(draft.folder)
+            discard(draft.folder)
         raise

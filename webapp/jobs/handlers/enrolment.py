@@ -10,6 +10,7 @@ from webapp.jobs.handlers.stored import decode, working_on
 from webapp.jobs.runner import Work
 from webapp.jobs.tally import stage
 from webapp.photos import intake
+from webapp.transfer import importing
 
 
 def enrol(work: Work, *, id: int, box: Sequence[float] | None = None, rotation: int = 0) -> None:
@@ -40,4 +41,4 @@ def enrol(work: Work, *, id: int, box: Sequence[float] | None = None, rotation: 
 
 def unpack(work: Work, *, id: int) -> None:
     with working_on(id) as archive:
-        intake.unpack_archive(archive, work.breathe)
+        intake.unpack_archive(archive, work.breathe, importing.prepare(archive, work.breathe))

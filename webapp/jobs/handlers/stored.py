@@ -10,7 +10,8 @@ from recovery.face import Face, Region
 from recovery.faces.finder import find_faces
 from webapp.jobs.claims import JobLost
 from webapp.jobs.tally import stage
-from webapp.photos import deletion, pictures
+from webapp.photos import pictures
+from webapp.photos.discarding import discard
 from webapp.photos.models import Enrolment, Photo
 
 
@@ -24,7 +25,7 @@ def working_on(photo_id: int) -> Iterator[Photo]:
         yield photo
     except Exception:
         if not Photo.objects.filter(pk=photo_id).exists():
-            deletion.discard(photo.folder)
+            discard(photo.folder)
         raise
 
 

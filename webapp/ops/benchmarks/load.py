@@ -13,9 +13,9 @@ import numpy as np
 import psutil
 
 from recovery.images import encode_photo, load_photo
-from webapp.ops.benchmarks.workload import parser, upload
+from webapp.ops.benchmarks.workload import installation, parser, upload
 from webapp.ops.selftest import DEMO
-from webapp.ops.trial import Client, Installation, unique
+from webapp.ops.trial import Client, unique
 
 CLIENTS = 20
 LARGE_EVERY = 100
@@ -45,7 +45,7 @@ def main(argv: list[str]) -> int:
     large = [enlarged(path, megapixels) for megapixels in (12, 24) for path in SCENES.values()]
     for number, index in enumerate(range(0, len(photos), LARGE_EVERY)):
         photos[index] = unique(large[number % len(large)])
-    with tempfile.TemporaryDirectory() as folder, Installation(Path(folder) / "home") as site:
+    with tempfile.TemporaryDirectory() as folder, installation(folder) as site:
         client = Client(site, "Load")
         client.enroll(options.sets.gallery)
         (worker,), batch = site.worker_processes(), client.start_batch()

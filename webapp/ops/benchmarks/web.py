@@ -8,13 +8,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from importlib.util import find_spec
-from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
 import recovery
 from recovery.parallel import use_one_thread
-from webapp.ops.benchmarks.workload import Workload, parser, upload
+from webapp.ops.benchmarks.workload import Workload, installation, parser, upload
 from webapp.ops.trial import FACEMEND, QUIET_CHROMIUM, Client, Installation, zipped
 
 SINGLE_PHOTOS = 20
@@ -118,7 +117,7 @@ def main(argv: list[str]) -> None:
     show("Library, one photo", f"{1000 * single:.0f} ms")
     show("Library, one core", f"{rate:.1f} /s")
     with tempfile.TemporaryDirectory() as folder:
-        site = Installation(Path(folder) / "home")
+        site = installation(folder)
         try:
             show("facemend serve ready, first start", f"{seconds(site.start):.1f} s")
             client = Client(site, "Benchmark")

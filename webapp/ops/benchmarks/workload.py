@@ -6,8 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from pathlib import Path
 
+from recovery.identify import catalogue
 from recovery.images import find_photos
-from webapp.ops.trial import Client, unique
+from webapp.ops.trial import Client, Installation, unique
 
 CONDITIONS = ("clean", "mask", "sunglasses", "object")
 
@@ -25,6 +26,13 @@ class Workload:
 
     def photos(self, count: int) -> list[bytes]:
         return [unique(self.probes[index % len(self.probes)]) for index in range(count)]
+
+
+def installation(folder: str) -> Installation:
+    """One with the descriptor that the library would use here."""
+    chosen = "builtin" if catalogue.awaiting_download() else catalogue.chosen()
+    setting = str(catalogue.sface_path()) if chosen == "sface" else chosen
+    return Installation(Path(folder) / "home", env={"FACEMEND_DESCRIPTOR": setting})
 
 
 def parser(name: str, description: str | None, photos: int) -> ArgumentParser:
