@@ -36,13 +36,18 @@ def service(request: HttpRequest) -> dict:
 
 
 def paged_values(request: HttpRequest, values: QuerySet, size: int, *, parameter: str = "page") -> Page:
-    """The page that the query string names, with a `previous_url` and a `next_url` that keep the other parameters."""
-    page = Paginator(values, size).get_page(request.GET.get(parameter))
-    for link, other in (("previous_url", page.number - 1), ("next_url", page.number + 1)):
+    """The page that the query string names, with `previous_url`, `next_url` and `links` to others."""
+    paginator = Paginator(values, size)
+    page = paginator.get_page(request.GET.get(parameter))
+
+    def url(number: int | str) -> str:
         query = request.GET.copy()
-        query[parameter] = str(other)
+        query[parameter] = str(number)
         query.pop("seen", None)
-        setattr(page, link, f"?{query.urlencode()}" if other in page.paginator.page_range else "")
+        return f"?{query.urlencode()}" if isinstance(number, int) and 1 <= number <= paginator.num_pages else ""
+
+    links = [(number, url(number)) for number in paginator.get_elided_page_range(page.number, on_ends=1)]
+    vars(page).update(previous_url=url(page.number - 1), next_url=url(page.number + 1), links=links)
     return page
 
 

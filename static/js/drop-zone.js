@@ -70,6 +70,10 @@ class DropZone extends HTMLElement {
     const depth = wrapping(items);
     for (const item of items) item.person = this.dataset.person || (folders(item)[depth] ?? "");
     const names = new Set(items.filter((item) => !isArchive(item)).map((item) => item.person));
+    // A folder that holds only archives names nobody: their own folders do.
+    if (!this.dataset.person && !names.size && new Set(items.map((item) => item.person)).size === 1) {
+      for (const item of items) item.person = "";
+    }
     if (this.dataset.person || names.size !== 1) return true;
 
     const dialog = this.querySelector(".naming");

@@ -108,7 +108,9 @@ export async function upload(startUrl, fields, items) {
   panel.hidden = false;
   try {
     const batch = await post(startUrl, await encode(fields));
-    await showPage(batch.page);
+    // One photo to analyse goes straight to its result.
+    const alone = total === 1 && fields.kind === "analyse" && !isArchive(items[0]);
+    if (!alone) await showPage(batch.page);
     const queue = requests(items);
     const send = async () => {
       for (const group of queue) {
@@ -116,7 +118,7 @@ export async function upload(startUrl, fields, items) {
         const body = await encode({ total, count: group.length }, group);
         const answer = await postPatiently(batch.upload, body, (share) => report(sent + share * group.length, total));
         sent += group.length;
-        destination = answer.photo;
+        if (alone) destination = answer.photo ?? batch.page;
       }
     };
     const outcomes = await Promise.allSettled(Array.from({ length: PARALLEL }, send));

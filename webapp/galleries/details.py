@@ -28,6 +28,7 @@ ENCODINGS = {
     "mac-roman": "CSV from an old Mac",
     "utf-16": "Unicode text (UTF-16)",
 }
+COLUMNS = ("name", "external_id", "notes", "consent")
 HEADINGS = {
     "name": ("name", "fullname", "person", "personname", "displayname", "subject"),
     "first": ("firstname", "givenname", "forename"),

@@ -17,6 +17,7 @@ class Gallery(models.Model):
     """A set of enrolled people, with the photos searched against it.
 
     `revision` goes up whenever an enrolment is added, removed or moved, which tells workers to catch up.
+    `revised` is when that last happened.
     `cropped` galleries hold aligned face crops: the picture is the face, and no detector runs.
     """
 
@@ -26,6 +27,7 @@ class Gallery(models.Model):
     keep_days = models.PositiveIntegerField(null=True, blank=True)
     keep_api_photos = models.BooleanField(default=False)
     revision = models.PositiveBigIntegerField(default=0)
+    revised = models.DateTimeField(null=True)
     rematch_job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")
     group_job = models.ForeignKey("jobs.Job", models.SET_NULL, null=True, related_name="+")
     created = models.DateTimeField(auto_now_add=True)

@@ -3,12 +3,14 @@
 from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.db.models import F, Q, QuerySet
+from django.utils import timezone
 
 from webapp.accounts.audit import Action, record
 from webapp.errors import Conflict, Refusal
 from webapp.galleries.models import LONGEST_NAME, Gallery, Membership, Person, Role
 from webapp.jobs import queue
 from webapp.jobs.models import Job
+from webapp.photos.discarding import forget_likeness
 from webapp.photos.models import Batch, Candidate, Enrolment, Photo, Result, Sighting
 from webapp.review.models import Decision
 from webapp.review.standing import settle, sightings_naming
@@ -16,6 +18,7 @@ from webapp.text import clean_line, clean_text, name_key, search_key
 
 LONGEST_NOTE = 5000
 LONGEST_KEEP_DAYS = 36500
+NOT_EDITED = ("id", "revision", "revised", "rematch_job", "group_job")
 
 
 def valid_name(name: str) -> str:
@@ -30,7 +33,7 @@ def valid_name(name: str) -> str:
 def _save_named(row: Gallery | Person, name: str, taken: str) -> None:
     row.name = valid_name(name)
     row.name_key = name_key(row.name)
-    fields = [field.name for field in row._meta.concrete_fields if field.name not in ("id", "revision")]
+    fields = [field.name for field in row._meta.concrete_fields if field.name not in NOT_EDITED]
     try:
         with transaction.atomic():
             row.save(update_fields=fields if row.pk else None)
@@ -81,7 +84,7 @@ def set_role(gallery: Gallery, user: User, role: Role | None, *, actor: str) -> 
 
 
 def bump_revision(gallery_id: int) -> None:
-    Gallery.objects.filter(pk=gallery_id).update(revision=F("revision") + 1)
+    Gallery.objects.filter(pk=gallery_id).update(revision=F("revision") + 1, revised=timezone.now())
 
 
 def find_person(gallery: Gallery, name: str) -> Person | None:
@@ -174,6 +177,7 @@ def move_photo(photo: Photo, person: Person, *, actor: str) -> None:
     """Enrol a photo for another person instead."""
     if not photo.person_id or photo.gallery_id != person.gallery_id:
         raise Refusal("Only an enrolled photo can be moved, and only within its gallery.")
+    forget_likeness(Result.objects.filter(like=photo.person_id))
     Photo.objects.filter(pk=photo.pk).update(person=person)
     for enrolment in Enrolment.objects.filter(photo=photo):
         flags = [flag for flag in enrolment.flags if flag != Enrolment.Flag.UNLIKE]
@@ -198,12 +202,18 @@ def request_rematch(gallery: Gallery, *, actor: str) -> Job:
 
 
 def has_stale_matches(gallery: Gallery) -> bool:
-    """Whether someone was enrolled after the gallery's photos were last ranked."""
-    newest = gallery.enrolments.order_by("-id").values_list("created", flat=True).first()
-    oldest = Sighting.objects.filter(batch__gallery=gallery, batch__kind=Batch.Kind.ANALYSE).order_by("batch", "id")
+    """Whether the enrolled faces have changed since some of the gallery's photos were ranked."""
     job = gallery.rematch_job
-    if job and job.state != Job.State.FAILED:
-        ranked = job.started or job.created if job.state != Job.State.QUEUED else None
-    else:
-        ranked = oldest.exclude(result=None).values_list("result__run__created", flat=True).first()
-    return bool(newest and ranked and ranked < newest)
+    if not gallery.revised or (job and job.state == Job.State.QUEUED):
+        return False
+    if job and job.state in (Job.State.RUNNING, Job.State.DONE) and (job.started or job.created) > gallery.revised:
+        return False
+    oldest = gallery.sightings.values_list("pk", flat=True).first()
+    return Result.objects.filter(sighting=oldest, run__created__lt=gallery.revised).exists()
+
+
+def is_enrolling(gallery: Gallery) -> bool:
+    """Whether the photo that was last sent to be enrolled is still being worked on."""
+    batch = gallery.batches.filter(kind=Batch.Kind.ENROL).first()
+    newest = Photo.objects.filter(batch=batch, job__isnull=False).values_list("job__state", flat=True).last()
+    return newest in Job.UNFINISHED

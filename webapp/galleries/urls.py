@@ -14,6 +14,7 @@ urlpatterns = [
     path("galleries/<int:pk>/suggest/", people.suggest, name="suggest"),
     path("galleries/<int:pk>/enroll/", people.enrol, name="enrol"),
     path("galleries/<int:pk>/details/", people.import_details, name="import-details"),
+    path("galleries/<int:pk>/people.csv", people.export_details, name="export-details"),
     path("people/<int:pk>/", people.person, name="person"),
     path("people/<int:pk>/edit/", people.edit, name="person-edit"),
     path("people/<int:pk>/merge/", people.merge, name="person-merge"),

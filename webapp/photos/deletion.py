@@ -1,10 +1,8 @@
 """Complete deletion: rows in the transaction, files straight after it, and a sweep for what a crash left."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+import re
 from datetime import timedelta
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
@@ -13,40 +11,12 @@ from webapp.accounts.audit import Action, counted, record
 from webapp.galleries.models import Gallery, Person
 from webapp.galleries.services import bump_revision, clear_lookalikes
 from webapp.jobs.models import Job
-from webapp.photos import pictures
+from webapp.photos.discarding import discard, discard_on_commit, forget_likeness, purge  # noqa: F401
 from webapp.photos.models import Batch, Discarded, Enrolment, Photo, Result, Sighting
 from webapp.review.standing import settle, sightings_naming
 
 CHUNK = 200
 ABANDONED_AFTER = timedelta(days=1)
-
-
-def discard(folder: str) -> None:
-    """Remove a folder of the storage with all that is in it, or a single file."""
-    try:
-        folders, files = default_storage.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        folders, files = [], []
-    for name in folders:
-        discard(f"{folder}/{name}")
-    for name in files:
-        default_storage.delete(f"{folder}/{name}")
-    default_storage.delete(folder)
-
-
-def _purge(notes: Sequence[Discarded]) -> None:
-    """A folder that cannot be removed now keeps its note, and the sweep comes back to it."""
-    removed = []
-    for note in notes:
-        with suppress(OSError):
-            discard(note.folder)
-            removed.append(note.pk)
-    Discarded.objects.filter(pk__in=removed).delete()
-
-
-def discard_on_commit(folders: Sequence[str]) -> None:
-    notes = Discarded.objects.bulk_create(Discarded(folder=folder) for folder in folders)
-    transaction.on_commit(lambda: _purge(notes), robust=True)
 
 
 def remove_photos(photos: QuerySet[Photo]) -> int:
@@ -58,20 +28,12 @@ def remove_photos(photos: QuerySet[Photo]) -> int:
             Job.objects.filter(pk__in=[photo.job_id for photo in chunk]).delete()
             for gallery_id in set(Enrolment.objects.filter(photo__in=ids).values_list("gallery", flat=True)):
                 bump_revision(gallery_id)
-            _forget_likeness(Result.objects.filter(like__enrolments__photo__in=ids))
+            forget_likeness(Result.objects.filter(like__enrolments__photo__in=ids))
             Photo.objects.filter(source__in=ids).exclude(skipped="").delete()
             Photo.objects.filter(pk__in=ids).delete()
             discard_on_commit([photo.folder for photo in chunk])
         count += len(chunk)
     return count
-
-
-def _forget_likeness(results: QuerySet[Result]) -> None:
-    """A restoration guided by enrolled photos holds their pixels, so it goes when one of them does."""
-    guided = list(results.order_by().values_list("pk", "run__folder", "number").distinct())
-    reason = "The restoration was deleted along with the enrolled photos that it drew on."
-    Result.objects.filter(pk__in=[pk for pk, _, _ in guided]).update(like=None, patch=None, not_restored=reason)
-    discard_on_commit([pictures.patch_name(folder, number) for _, folder, number in guided])
 
 
 def _remove_with_copies(photos: QuerySet[Photo]) -> int:
@@ -98,10 +60,13 @@ def remove_person(person: Person) -> None:
     """Delete a person with their enrolled photos and every mention in results. Writes no audit event."""
     with transaction.atomic():
         affected = sightings_naming([person.pk])
-        _forget_likeness(Result.objects.filter(like=person))
+        forget_likeness(Result.objects.filter(like=person))
         clear_lookalikes(Enrolment.objects.filter(lookalike=person))
         batches = set(person.photos.values_list("batch", flat=True))
         remove_photos(person.photos.all())
+        # A file of their folder that was turned away before they existed has their name in its own.
+        turned_away = Photo.objects.filter(batch__in=batches, person=None).exclude(skipped="")
+        remove_photos(turned_away.filter(name__regex=f"(^|/){re.escape(person.name)}/"))
         bump_revision(person.gallery_id)
         Person.objects.filter(pk=person.pk).delete()
         Batch.objects.filter(pk__in=batches, photos=None).delete()
@@ -147,4 +112,4 @@ def sweep() -> None:
         if count := remove_photos(expired.filter(Q(job=None) | ~Q(job__state__in=Job.UNFINISHED))):
             record("Facemend", Action.DELETED, f"deleted {counted(count, 'photo')} past the time to keep", gallery)
     Batch.objects.filter(photos=None, created__lt=now - ABANDONED_AFTER).delete()
-    _purge(list(Discarded.objects.filter(due__lte=now)[:5000]))
+    purge(list(Discarded.objects.filter(due__lte=now)[:5000]))

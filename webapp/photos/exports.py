@@ -4,13 +4,14 @@ import csv
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from django.db.models import QuerySet
 
 from webapp.photos.models import Candidate, Photo, Sighting
 
 FORMAT = 1
+CSV = "text/csv; charset=utf-8"
 CHUNK = 500
 COLUMNS = (
     *("photo", "photo_id", "face", "status", "person", "external_id", "decided_by", "verdict"),
@@ -62,21 +63,29 @@ def _as_text(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")) else value
 
 
-def as_csv(rows: Iterator[dict]) -> Iterator[str]:
-    """UTF-8 with the byte order mark that Excel needs to read it so."""
+def as_sheet(rows: Iterable[Mapping[str, object]], columns: Sequence[str]) -> Iterator[str]:
+    """CSV in UTF-8, with the byte order mark that Excel needs to read it so."""
     buffer = io.StringIO("\ufeff")
     buffer.seek(1)
     # Quoted text stays one cell in a spreadsheet that splits at semicolons.
-    writer = csv.DictWriter(buffer, COLUMNS, extrasaction="ignore", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writeheader()
+    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(columns)
     for row in rows:
-        if "box" in row:
-            row |= dict(zip(("x0", "y0", "x1", "y1"), row["box"], strict=True), hidden=round(row["hidden"], 3))
-        for best in row.get("candidates", [])[:1]:
-            row |= {"best_candidate": best["name"], "score": round(best["score"], 3)}
-        writer.writerow({name: _as_text(value) for name, value in row.items()})
+        writer.writerow([_as_text(row.get(name)) for name in columns])
         if buffer.tell() > 50_000:
             yield buffer.getvalue()
             buffer.seek(0)
             buffer.truncate()
     yield buffer.getvalue()
+
+
+def _flat(row: dict) -> dict:
+    if "box" in row:
+        row |= dict(zip(("x0", "y0", "x1", "y1"), row["box"], strict=True), hidden=round(row["hidden"], 3))
+    for best in row.get("candidates", [])[:1]:
+        row |= {"best_candidate": best["name"], "score": round(best["score"], 3)}
+    return row
+
+
+def as_csv(rows: Iterator[dict]) -> Iterator[str]:
+    return as_sheet(map(_flat, rows), COLUMNS)

@@ -15,14 +15,14 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from recovery.archives import ArchiveError, is_archive, read_archive
-from recovery.images import PhotoError, check_photo
+from recovery.images import MAX_BYTES, PhotoError, check_photo
 from webapp.accounts.audit import Action, record
 from webapp.errors import Conflict, Refusal
 from webapp.galleries.models import Gallery, Person
-from webapp.galleries.services import get_or_create_person, valid_name
+from webapp.galleries.services import find_person, get_or_create_person, valid_name
 from webapp.jobs import queue
 from webapp.jobs.models import Job
-from webapp.photos import deletion
+from webapp.photos.discarding import discard
 from webapp.photos.models import Batch, Discarded, Photo
 from webapp.text import clean_line, name_key
 
@@ -76,12 +76,14 @@ def add_file(
     `person` is who an enrolled photo is for, and a new name creates them. A second call with the same `key` returns
     the first one's row. `bulk` work gives way to people who wait. A `problem` skips the file for that reason.
     """
-    key = key[:200]
+    key, name = clean_line(key)[:200], clean_line(name)[-500:] or "photo"
     if key and (earlier := batch.photos.filter(key=key).exclude(key="").first()):
         return earlier
-    photo = Photo(batch=batch, gallery=batch.gallery, name=clean_line(name)[-500:] or "photo", key=key, source=source)
+    photo = Photo(batch=batch, gallery=batch.gallery, name=name, key=key, source=source)
     photo.size = file.seek(0, io.SEEK_END)
     photo.is_archive = not problem and batch.kind != Batch.Kind.COMPARE and is_archive(file)
+    if isinstance(person, str) and batch.gallery and _in_own_folder(name, person):
+        person = _folder_owner(batch.gallery, person) or person
     person_name = person.name if isinstance(person, Person) else person
     photo.skipped = problem or _check(photo, file, person_name)
     note = None
@@ -94,21 +96,31 @@ def add_file(
             if note and not photo.skipped:
                 note.delete()
     except IntegrityError:
-        deletion.discard(photo.folder)
+        discard(photo.folder)
         if key and (earlier := Photo.objects.filter(batch=batch.pk, key=key).first()):
             return earlier
         raise Conflict("The batch or the person was deleted while this file was on its way.") from None
     if note and photo.skipped:
-        deletion.discard(photo.folder)
+        discard(photo.folder)
     return photo
+
+
+def _in_own_folder(path: str, person_name: str) -> bool:
+    return clean_line(person_name) in PurePosixPath(path).parts[:-1]
+
+
+def _folder_owner(gallery: Gallery, folder: str) -> Person | None:
+    """A folder may bear a person's name, that name with underscores, or their external id."""
+    by_id = gallery.people.filter(external_id=clean_line(folder)).order_by("pk")
+    return find_person(gallery, folder) or find_person(gallery, folder.replace("_", " ")) or by_id.first()
 
 
 def _check(photo: Photo, file: IO[bytes], person_name: str) -> str:
     """Why the file cannot be taken, if it cannot. Also fills in its checksum."""
     try:
         if not photo.is_archive:
+            photo.sha256 = digest(file) if photo.size <= MAX_BYTES else ""
             check_photo(file)
-            photo.sha256 = digest(file)
         if person_name.strip():
             valid_name(person_name)
         elif photo.batch.kind == Batch.Kind.ENROL and not photo.is_archive:
@@ -118,8 +130,12 @@ def _check(photo: Photo, file: IO[bytes], person_name: str) -> str:
     return _repeat(photo, person_name)
 
 
-def same_files(gallery_id: int | None, kind: str, sha256: str, person_name: str) -> list[Photo]:
-    """The earlier rows of this very file, for the same purpose. One that was cancelled does not count."""
+def same_files(gallery_id: int | None, kind: str, sha256: str, person_name: str, path: str = "") -> list[Photo]:
+    """The earlier rows of this very file, for the same purpose. One that was cancelled does not count.
+
+    A file at the same `path` in a person's folder is the same enrolment, even if they were renamed or merged since.
+    """
+    filed = path if _in_own_folder(path, person_name) else None
     # Only the checksum is left to the database, which would otherwise be tempted by the gallery's index.
     same = Photo.objects.filter(sha256=sha256).select_related("batch", "job", "person")
     return [
@@ -127,12 +143,19 @@ def same_files(gallery_id: int | None, kind: str, sha256: str, person_name: str)
         for other in same
         if (other.gallery_id, other.batch.kind) == (gallery_id, kind)
         and other.state not in ("skipped", Job.State.CANCELLED)
-        and (not other.person or other.person.name_key == name_key(person_name))
+        and (not other.person or other.person.name_key == name_key(person_name) or other.name == filed)
     ]
 
 
-def has_seen(gallery: Gallery, kind: Batch.Kind, file: IO[bytes], person_name: str = "") -> bool:
-    return bool(same_files(gallery.pk, kind, digest(file), person_name))
+def has_seen(gallery: Gallery, kind: Batch.Kind, file: IO[bytes], path: str, person_name: str = "") -> bool:
+    """Whether the file was taken in before, or turned away under this path."""
+    sha256, path = digest(file), clean_line(path)
+    if _in_own_folder(path, person_name) and (owner := _folder_owner(gallery, person_name)):
+        person_name = owner.name
+    if same_files(gallery.pk, kind, sha256, person_name, path):
+        return True
+    same = Photo.objects.filter(sha256=sha256).exclude(skipped="").values_list("gallery", "batch__kind", "name")
+    return (gallery.pk, kind, path) in same
 
 
 def _repeat(photo: Photo, person_name: str) -> str:
@@ -140,7 +163,7 @@ def _repeat(photo: Photo, person_name: str) -> str:
     batch = photo.batch
     if photo.is_archive or batch.kind == Batch.Kind.COMPARE:
         return ""
-    for other in same_files(batch.gallery_id, batch.kind, photo.sha256, person_name):
+    for other in same_files(batch.gallery_id, batch.kind, photo.sha256, person_name, photo.name):
         if other.person and other.state != Job.State.FAILED:
             photo.source, photo.person = other, other.person
             return "This photo is enrolled for this person already."
@@ -155,11 +178,11 @@ def _save(photo: Photo, person: Person | str, bulk: bool, job_args: dict[str, An
     person_name = person.name if isinstance(person, Person) else person
     # Asked again under the write lock, for the same file sent twice at once.
     photo.skipped = photo.skipped or _repeat(photo, person_name)
-    if batch.kind == Batch.Kind.ENROL and person_name.strip() and not photo.person:
+    if batch.gallery and batch.kind == Batch.Kind.ENROL and person_name.strip() and not photo.person:
         if isinstance(person, Person):
             photo.person = person
         elif photo.skipped:
-            photo.person = batch.gallery.people.filter(name_key=name_key(person)).first()
+            photo.person = find_person(batch.gallery, person)
         else:
             photo.person = get_or_create_person(batch.gallery, person)[0]
     photo.is_archive &= not photo.skipped
@@ -174,10 +197,13 @@ def folder_person(path: PurePosixPath) -> str:
     return path.parts[0] if len(path.parts) > 1 else ""
 
 
-def unpack_archive(archive: Photo, breathe: Callable[[], None]) -> None:
+def unpack_archive(
+    archive: Photo, breathe: Callable[[], None], details: Callable[[PurePosixPath], dict | None] = lambda path: {}
+) -> None:
     """Add an archive's files to its batch, then remove it. A second call goes on where the first stopped.
 
-    `breathe` is called before each file, and raises to stop the work.
+    `breathe` is called before each file, and raises to stop the work. `details` gives, for a file's path, arguments
+    of `add_file` to override, or None to pass over the file.
     """
     if not default_storage.exists(archive.original):
         if not archive.batch.photos.filter(key__startswith=f"{archive.pk}:").exists():
@@ -188,22 +214,21 @@ def unpack_archive(archive: Photo, breathe: Callable[[], None]) -> None:
         with default_storage.open(archive.original) as file:
             for count, member in enumerate(read_archive(file), 1):
                 breathe()
+                if (overrides := details(member.path)) is None:
+                    continue
                 content = io.BytesIO(member.data or b"")
-                add_file(
-                    archive.batch,
-                    content,
-                    str(member.path),
-                    person=archive.person or folder_person(member.path),
-                    key=f"{archive.pk}:{count}",
-                    bulk=True,
-                    problem=member.problem or ("An archive inside an archive is not opened." * is_archive(content)),
-                )
+                options: dict[str, Any] = {
+                    "name": str(member.path),
+                    "person": archive.person or folder_person(member.path),
+                    "problem": member.problem or "An archive inside an archive is not opened." * is_archive(content),
+                }
+                add_file(archive.batch, content, key=f"{archive.pk}:{count}", bulk=True, **options | overrides)
         if not count:
             raise ArchiveError("This archive holds no files.")
     except ArchiveError as error:
-        deletion.discard(archive.folder)
+        discard(archive.folder)
         raise Refusal(str(error), "bad_archive") from None
-    deletion.discard(archive.folder)
+    discard(archive.folder)
 
 
 def start_comparison(files: Sequence[tuple[IO[bytes], str]], *, owner: User) -> Batch:

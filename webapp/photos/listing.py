@@ -34,7 +34,10 @@ PACE_SAMPLE = 30
 
 @dataclass(frozen=True)
 class Progress:
-    """How many of a batch's files are in each state. An archive counts only until it is unpacked."""
+    """How many of a batch's files are in each state. An archive counts only until it is unpacked.
+
+    `ahead` is the number of other jobs that go first, while none of the batch's own is being worked on.
+    """
 
     total: int
     done: int
@@ -42,6 +45,7 @@ class Progress:
     failed: int
     skipped: int
     cancelled: int
+    ahead: int
     time_left: timedelta | None
 
     @property
@@ -54,7 +58,7 @@ class Progress:
 
     @property
     def signature(self) -> str:
-        return f"{self.total}-{self.done}-{self.waiting}-{self.failed}"
+        return f"{self.total}-{self.done}-{self.waiting}-{self.failed}-{self.ahead}"
 
     @property
     def time_left_in_words(self) -> str:
@@ -74,6 +78,7 @@ def progress(batch: Batch) -> Progress:
     ):
         counts[state] += 0 if is_archive and state == State.DONE else count
     waiting = counts[State.QUEUED] + counts[State.RUNNING]
+    before = _queued_before(batch) if waiting else 0
     return Progress(
         total=counts.total(),
         done=counts[State.DONE],
@@ -81,19 +86,26 @@ def progress(batch: Batch) -> Progress:
         failed=counts[State.FAILED],
         skipped=counts[None],
         cancelled=counts[State.CANCELLED],
-        time_left=_time_left(batch) if waiting else None,
+        ahead=0 if counts[State.RUNNING] or counts[State.DONE] else max(before - counts[State.QUEUED], 0),
+        time_left=_time_for(before, batch) if waiting else None,
     )
 
 
-def _time_left(batch: Batch) -> timedelta | None:
-    """The jobs up to this batch's last, at the pace of the latest ones of any batch."""
+def _queued_before(batch: Batch) -> int:
+    """How many jobs wait, up to this batch's last."""
+    last = batch.photos.filter(FILE_STATES["waiting"]).values_list("job", "job__priority").last()
+    if not last:
+        return 0
+    first = Q(priority__lt=last[1]) | Q(priority=last[1], pk__lte=last[0])
+    return Job.objects.filter(first, state=State.QUEUED).count()
+
+
+def _time_for(jobs: int, batch: Batch) -> timedelta | None:
+    """At the pace of the latest ones of any batch."""
     now = timezone.now()
-    recent = Job.objects.filter(finished__gt=max(now - timedelta(minutes=2), batch.created))
-    times = list(recent.exclude(started=None).order_by("-finished").values_list("finished", flat=True)[:PACE_SAMPLE])
-    last = batch.photos.filter(FILE_STATES["waiting"]).order_by("-id").values_list("job", flat=True).first()
-    if len(times) < 3 or not last:
-        return None
-    return (now - times[-1]) / len(times) * Job.objects.filter(state=State.QUEUED, pk__lte=last).count()
+    recent = Job.objects.filter(finished__gt=max(now - timedelta(minutes=2), batch.created)).exclude(started=None)
+    times = list(filter(None, recent.order_by("-finished").values_list("finished", flat=True)[:PACE_SAMPLE]))
+    return (now - times[-1]) / len(times) * jobs if len(times) >= 3 else None
 
 
 def summarised(batches: QuerySet[Batch]) -> QuerySet[Batch]:

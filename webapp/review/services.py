@@ -5,11 +5,12 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from webapp.accounts.audit import Action, counted, record
 from webapp.errors import Conflict, Refusal
+from webapp.galleries.enrolling import MOST_COVERED
 from webapp.galleries.models import Gallery, Person
 from webapp.galleries.services import get_or_create_person
 from webapp.photos import deletion, intake, pictures
@@ -54,44 +55,56 @@ def decide(
     return decision
 
 
-def enrol_face(sighting: Sighting, *, actor: str) -> Photo:
+def enrol_face(sighting: Sighting, *, actor: str, batch: Batch | None = None) -> Photo:
     """Add a confirmed face to its person's photos. It is the original that is enrolled, never the restoration."""
-    if sighting.status != Sighting.Status.CONFIRMED:
+    photo, result, person = sighting.photo, sighting.result, sighting.person
+    if sighting.status != Sighting.Status.CONFIRMED or not (result and person):
         raise Refusal("Confirm who this is first.")
-    photo, result = sighting.photo, sighting.result
-    if photo.copies.filter(person=sighting.person, skipped="").exists():
+    if photo.copies.filter(person=person, skipped="").exists():
         raise Conflict("This photo is enrolled for this person already.")
     content = io.BytesIO(pictures.read(photo.original))
-    batch = intake.start_batch(Batch.Kind.ENROL, sighting.gallery, actor=actor)
+    batch = batch or intake.start_batch(Batch.Kind.ENROL, sighting.gallery, actor=actor)
     return intake.add_file(
-        batch, content, photo.name, person=sighting.person, source=photo, box=result.box, rotation=result.run.rotation
+        batch, content, photo.name, person=person, source=photo, box=result.box, rotation=result.run.rotation
     )
 
 
-def name_faces(gallery: Gallery, revisions: Mapping[int, int], name: str, *, enrol: bool, actor: str) -> list[Decision]:
-    """Confirm faces (sighting id to the revision seen) as one person, who is created if the name is new.
+@transaction.atomic
+def decide_many(
+    gallery: Gallery, revisions: Mapping[int, int], person: Person | None, *, actor: str, made_person: bool = False
+) -> list[Decision]:
+    """Confirm faces (sighting id to the revision seen) as one person or, with None, mark them as strangers.
 
-    Faces that someone else has decided about meanwhile are left out. With `enrol`, the least hidden ones are
-    added to the gallery.
+    Faces that someone else has decided about meanwhile are left out. The least hidden comes first.
     """
+    faces = gallery.sightings.filter(pk__in=revisions).order_by("occluded", "id")
+    fresh = [face for face in faces if _advance(face, revisions[face.pk])]
+    if not fresh:
+        raise Conflict("Someone else has decided about this in the meantime, so your decision was not saved.")
+    kind = Kind.CONFIRM if person else Kind.STRANGER
+    decisions = Decision.objects.bulk_create(
+        Decision(sighting=face, kind=kind, person=person, actor=actor, made_person=made_person) for face in fresh
+    )
+    settle([face.pk for face in fresh])
+    detail = f"confirmed {counted(len(fresh), 'face')}" if person else f"marked {counted(len(fresh), 'stranger')}"
+    record(actor, Action.DECIDED, detail, gallery, person=person)
+    return decisions
+
+
+def name_faces(gallery: Gallery, revisions: Mapping[int, int], name: str, *, enrol: bool, actor: str) -> list[Decision]:
+    """`decide_many` for a person who is created if the name is new. With `enrol`, the clearest join the gallery."""
     with transaction.atomic():
         person, created = get_or_create_person(gallery, name)
-        faces = gallery.sightings.filter(pk__in=revisions).order_by("occluded", "id")
-        fresh = [face for face in faces if _advance(face, revisions[face.pk])]
-        if not fresh:
-            raise Conflict("Someone else has decided about this in the meantime, so your decision was not saved.")
-        decisions = Decision.objects.bulk_create(
-            Decision(sighting=face, kind=Kind.CONFIRM, person=person, actor=actor, made_person=created)
-            for face in fresh
-        )
-        settle([face.pk for face in fresh])
-        record(actor, Action.DECIDED, f"confirmed {counted(len(fresh), 'face')}", gallery, person=person)
+        decisions = decide_many(gallery, revisions, person, actor=actor, made_person=created)
+    batch = None
     for decision in decisions[: ENROLLED_FROM_GROUP * enrol]:
-        decision.sighting.refresh_from_db()
-        clear_enough = decision is decisions[0] or decision.sighting.occluded < 0.15
-        if clear_enough and not decision.sighting.photo.copies.filter(person=person).exists():
-            decision.enrolled = enrol_face(decision.sighting, actor=actor)
+        face = decision.sighting
+        face.refresh_from_db()
+        clear_enough = decision is decisions[0] or face.occluded <= MOST_COVERED
+        if clear_enough and not face.photo.copies.filter(person=person).exists():
+            decision.enrolled = enrol_face(face, actor=actor, batch=batch)
             decision.save(update_fields=["enrolled"])
+            batch = decision.enrolled.batch
     return decisions
 
 
@@ -106,10 +119,13 @@ def undo(decisions: Sequence[Decision], *, actor: str) -> None:
         if decision.actor != actor or decision.sighting.decisions.filter(pk__gt=decision.pk).exists():
             raise Conflict("Someone has decided about this face since, so it was left as it is.")
     gallery = decisions[0].sighting.gallery
-    deletion.remove_photos(Photo.objects.filter(pk__in=[decision.enrolled_id for decision in decisions]))
+    enrolled = Photo.objects.filter(pk__in=[decision.enrolled_id for decision in decisions])
+    batches = list(enrolled.values_list("batch", flat=True))
+    deletion.remove_photos(enrolled)
+    Batch.objects.filter(pk__in=batches, photos=None).delete()
     Decision.objects.filter(pk__in=[decision.pk for decision in decisions]).delete()
     settle(faces)
-    for person in {decision.person for decision in decisions if decision.made_person}:
+    for person in {decision.person for decision in decisions if decision.made_person and decision.person}:
         untouched = not (person.notes or person.consent or person.external_id)
         if untouched and not person.photos.exists() and not Decision.objects.filter(person=person).exists():
             deletion.remove_person(person)
@@ -119,6 +135,11 @@ def undo(decisions: Sequence[Decision], *, actor: str) -> None:
 def waiting(gallery: Gallery) -> QuerySet[Sighting]:
     """The faces that nobody has decided about, most doubtful first."""
     return gallery.sightings.filter(doubt__isnull=False).order_by("-doubt", "id")
+
+
+def with_matches(people: QuerySet[Person]) -> QuerySet[Person]:
+    """Those who are named for a face that nobody has decided about."""
+    return people.filter(Exists(Sighting.objects.filter(person=OuterRef("pk"), doubt__isnull=False)))
 
 
 @transaction.atomic

@@ -11,10 +11,10 @@ from django_htmx.http import HttpResponseClientRefresh
 
 from webapp.accounts.audit import counted
 from webapp.errors import Conflict, Refusal
-from webapp.galleries.access import get_gallery, get_sighting
+from webapp.galleries.access import get_gallery, get_person, get_sighting
 from webapp.galleries.models import Gallery, Role
 from webapp.jobs.models import Job
-from webapp.pages import Request, back, number, paged_values, whole
+from webapp.pages import Request, back, number, paged, paged_values, whole
 from webapp.photos import listing, reruns, viewing
 from webapp.photos.models import Result, Sighting
 from webapp.review import groups, services
@@ -60,6 +60,7 @@ def queue(request: Request, pk: int) -> HttpResponse:
         "queues": [(name, label, counts.get(name, 0)) for name, label in QUEUES.items()],
         "status": status,
         "skip": skip,
+        "has_matches": Status.MATCH in counts or Status.REVIEW in counts,
         "left": counts.get(status, 0),
         "can_undo": bool(request.session.get(f"undo-{pk}")),
     }
@@ -163,18 +164,60 @@ def unknown(request: Request, pk: int) -> HttpResponse:
     return render(request, "review/unknown.html", context)
 
 
-@require_POST
-def name_group(request: Request, pk: int) -> HttpResponse:
+def _ticked(request: Request) -> dict[int, int]:
     """Each ticked `face` is "id:revision"."""
-    gallery = get_gallery(request, pk, Role.REVIEWER)
     pairs = ([whole(part) for part in value.partition(":")[::2]] for value in request.POST.getlist("face"))
     revisions = {face: revision for face, revision in pairs if face and revision is not None}
     if not revisions:
         raise Refusal("Tick at least one face.")
-    name, enrol = request.POST.get("name", ""), "enrol" in request.POST
-    decisions = services.name_faces(gallery, revisions, name, enrol=enrol, actor=request.user.username)
+    return revisions
+
+
+def _report(request: Request, gallery: Gallery, decisions: Sequence[Decision], ticked: int) -> HttpResponse:
     _remember(request, gallery, decisions)
-    messages.success(request, f"Confirmed {counted(len(decisions), 'face')} as {decisions[0].person}.")
-    if missed := len(revisions) - len(decisions):
+    faces, person = counted(len(decisions), "face"), decisions[0].person
+    messages.success(request, f"Confirmed {faces} as {person}." if person else f"Marked {faces} as a stranger's.")
+    if missed := ticked - len(decisions):
         messages.error(request, f"Someone else had decided about {counted(missed, 'face')} in the meantime.")
     return back(request)
+
+
+@require_POST
+def name_group(request: Request, pk: int) -> HttpResponse:
+    """Give the ticked faces a `name`, or mark them as a `stranger`."""
+    gallery, actor, posted = get_gallery(request, pk, Role.REVIEWER), request.user.username, request.POST
+    revisions = _ticked(request)
+    if "stranger" in posted:
+        decisions = services.decide_many(gallery, revisions, None, actor=actor)
+    else:
+        decisions = services.name_faces(
+            gallery, revisions, posted.get("name", ""), enrol="enrol" in posted, actor=actor
+        )
+    return _report(request, gallery, decisions, len(revisions))
+
+
+def matches(request: Request, pk: int) -> HttpResponse:
+    """All of one person's undecided matches, to confirm together."""
+    person = get_person(request, pk, Role.REVIEWER)
+    gallery = person.gallery
+    if request.method == "POST":
+        revisions = _ticked(request)
+        decisions = services.decide_many(gallery, revisions, person, actor=request.user.username)
+        return _report(request, gallery, decisions, len(revisions))
+    undecided = person.sightings.filter(doubt__isnull=False)
+    later = gallery.people.filter(search_key__gt=person.search_key)
+    context = {
+        "gallery": gallery,
+        "person": person,
+        "page": paged(request, listing.tiles(undecided).order_by("doubt", "id")),
+        "enrolments": person.enrolments.order_by("flagged", "id").values_list("pk", flat=True)[:3],
+        "following": services.with_matches(later).values_list("pk", flat=True).first(),
+        "can_undo": bool(request.session.get(f"undo-{gallery.pk}")),
+    }
+    return render(request, "review/matches.html", context)
+
+
+def by_person(request: Request, pk: int) -> HttpResponse:
+    """Go to the first person who has undecided matches."""
+    person = services.with_matches(get_gallery(request, pk, Role.REVIEWER).people.all()).first()
+    return redirect("person-matches", person.pk) if person else redirect("review", pk)

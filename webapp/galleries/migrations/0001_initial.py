@@ -24,6 +24,7 @@ class Migration(migrations.Migration):
                 ("keep_days", models.PositiveIntegerField(blank=True, null=True)),
                 ("keep_api_photos", models.BooleanField(default=False)),
                 ("revision", models.PositiveBigIntegerField(default=0)),
+                ("revised", models.DateTimeField(null=True)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 (
                     "group_job",

@@ -1,3 +1,5 @@
+import math
+
 from django import template
 from django.templatetags.static import static
 from django.utils.html import format_html
@@ -9,7 +11,7 @@ from webapp.photos.models import Sighting
 
 register = template.Library()
 
-TABS = {"review": "review", "unknown": "unknown"} | dict.fromkeys(
+TABS = {"review": "review", "person-matches": "review", "unknown": "unknown"} | dict.fromkeys(
     ("photos", "faces", "photo", "photo-report"), "photos"
 )
 TONES = {
@@ -64,6 +66,12 @@ def listed(words: list[str]) -> str:
 @register.filter
 def in_words(score: float) -> str:
     return verdicts.in_words(score)
+
+
+@register.filter
+def points(score: float) -> str:
+    """Rounded down, so that a score just short of a threshold does not seem to reach it."""
+    return f"{math.floor(max(score, 0) * 10) / 10:.1f}"
 
 
 @register.filter

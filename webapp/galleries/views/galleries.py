@@ -116,6 +116,7 @@ def rematch(request: Request, pk: int) -> HttpResponse:
         "gallery": gallery,
         "job": job,
         "busy": job and job.state in Job.UNFINISHED,
+        "enrolling": services.is_enrolling(gallery),
         "stale": services.has_stale_matches(gallery),
         "followed": "followed" in request.GET or request.method == "POST",
     }

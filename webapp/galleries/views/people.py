@@ -1,17 +1,18 @@
 from django.contrib import messages
 from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from webapp.accounts.audit import counted
+from webapp.accounts.audit import Action, counted, record
 from webapp.errors import Refusal
 from webapp.galleries import details, services
 from webapp.galleries.access import get_enrolment, get_gallery, get_person, get_photo
 from webapp.galleries.forms import DetailsForm, PersonForm
 from webapp.galleries.models import Person, Role
-from webapp.pages import Request, back, confirm, number, paged
-from webapp.photos import deletion, listing
+from webapp.pages import Request, back, confirm, download, number, paged
+from webapp.photos import deletion, exports, listing
 from webapp.photos.models import Batch, Enrolment, Sighting
 from webapp.text import name_key
 
@@ -70,6 +71,14 @@ def import_details(request: Request, pk: int) -> HttpResponse:
     return render(request, "galleries/import_details.html", {"gallery": gallery, "form": form, "report": report})
 
 
+def export_details(request: Request, pk: int) -> HttpResponseBase:
+    """The people as a sheet that can be filled in and imported again."""
+    gallery = get_gallery(request, pk)
+    record(request.user.username, Action.EXPORTED, "exported people's details", gallery)
+    rows = gallery.people.values(*details.COLUMNS).iterator()
+    return download(exports.as_sheet(rows, details.COLUMNS), exports.CSV, gallery.name, ".people.csv")
+
+
 def person(request: Request, pk: int) -> HttpResponse:
     person = get_person(request, pk)
     photos = listing.files(person.photos.filter(skipped="", is_archive=False))
@@ -78,6 +87,7 @@ def person(request: Request, pk: int) -> HttpResponse:
         "person": person,
         "cover": person.enrolments.order_by("flagged", "id").values_list("pk", flat=True).first(),
         "busy": photos.filter(listing.FILE_STATES["waiting"]).exists(),
+        "undecided": person.sightings.filter(doubt__isnull=False).count(),
         "photos": paged(request, photos, 24, parameter="photos"),
         "page": paged(request, listing.tiles(person.sightings.all()).order_by("-id")),
     }

@@ -170,7 +170,7 @@ def _export(
     rows = exports.records(listing.filtered(sightings, gallery, request.GET), unanswered)
     if request.GET.get("format") == "json":
         return download(exports.as_json(rows), "application/json", name, ".json")
-    return download(exports.as_csv(rows), "text/csv; charset=utf-8", name, ".csv")
+    return download(exports.as_csv(rows), exports.CSV, name, ".csv")
 
 
 def export_batch(request: Request, pk: int) -> HttpResponseBase:

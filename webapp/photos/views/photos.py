@@ -10,12 +10,15 @@ from webapp.accounts.audit import Action, record
 from webapp.errors import Refusal
 from webapp.galleries.access import get_photo
 from webapp.galleries.models import Role
+from webapp.jobs import queue
 from webapp.jobs.models import Job
 from webapp.pages import Request, confirm, number
 from webapp.photos import boxes, deletion, intake, reruns, viewing
 from webapp.photos.models import Batch, Photo, Result, Run
 
 RUNS_LISTED = 20
+PATIENCE_SECONDS = 0.8
+POLL_SECONDS = 2
 LARGEST_STROKES_FILE = 5_000_000
 
 
@@ -28,8 +31,10 @@ def _run(photo: Photo, pk: int | None) -> Run:
 
 
 def photo(request: Request, pk: int) -> HttpResponse:
-    """The result page: one face of one run, by default the largest of the latest."""
+    """The result page: one face of one run, by default the largest of the latest. It waits a little for it."""
     photo = get_photo(request, pk)
+    if photo.job and not photo.job.is_finished and (request.htmx or photo.job.priority == Job.Priority.WAITING):
+        photo.job = queue.wait(photo.job, POLL_SECONDS if request.htmx else PATIENCE_SECONDS)
     busy = photo.state in Job.UNFINISHED
     if request.htmx:
         return HttpResponse(status=204) if busy else HttpResponseClientRefresh()
@@ -114,7 +119,7 @@ def pick(request: Request, pk: int) -> HttpResponse:
     if request.method == "POST":
         index = number(request.POST, "face")
         reruns.pick_face(photo, -1 if index is None else index)
-        undecided = photo.batch.photos.filter(choices__isnull=False, job__state=Job.State.FAILED).first()
+        undecided = photo.batch.photos.filter(job__state=Job.State.FAILED, job__result__code="several_faces").first()
         return redirect(reverse("photo-pick", args=[undecided.pk]) if undecided else photo.batch)
     width, height = photo.choices["size"]
     faces = [

@@ -39,7 +39,7 @@ class Command(BaseCommand):
             except OSError as error:
                 file, problem = io.BytesIO(), f"This file cannot be read: {error.strerror}."
             with file:
-                if not problem and intake.has_seen(target, kind, file, person):
+                if not problem and intake.has_seen(target, kind, file, str(name), person):
                     counts["seen"] += 1
                     continue
                 batch = batch or intake.start_batch(kind, target, actor=operator(), name=folder.resolve().name)
