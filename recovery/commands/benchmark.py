@@ -3,6 +3,7 @@
 from recovery.commands import dispatch
 
 PARTS = {
+    "pages": ("webapp.galleries.benchmark:main", "the pages of a gallery with 10,000 people and 100,000 results"),
     "faces": ("recovery.evaluation.faces:main", "detection, masks and fairness"),
     "restoration": ("recovery.evaluation.restoration:main", "the recovery paper's figures, known people, fairness"),
     "web": ("webapp.ops.benchmarks.web:main", "what the service adds to the library's time"),
