@@ -19,11 +19,14 @@ Step = Callable[..., dict[str, Tensor]]
 
 
 class Learner(nn.Module):
-    """The networks, the running average of the refiner that is shipped, and the optimisers."""
+    """The networks, the running average of the refiner that is shipped, and the optimisers.
 
-    def __init__(self, eye: Path, device: torch.device) -> None:
+    Without an `eye` nothing judges looks, and only the least-error picture is learned: several times faster.
+    """
+
+    def __init__(self, eye: Path | None, device: torch.device) -> None:
         super().__init__()
-        self.refiner, self.critic, self.eye = Refiner(), Critic(), Eye(eye)
+        self.refiner, self.critic, self.eye = Refiner(), Critic(), Eye(eye) if eye else None
         self.average = copy.deepcopy(self.refiner).requires_grad_(False).eval()
         self.to(device, memory_format=torch.channels_last)
         self.optimisers = [
@@ -58,19 +61,22 @@ class Learner(nn.Module):
             ((weight * ((drawn - truth[:, :3]) / unit) ** 2).sum((1, 2, 3)) + 1e-5).sqrt().mean()
             for drawn in (plain, sharp)
         )
-        # Judging looks costs more than drawing, so half of the batch is judged.
-        real, drawn, hole = (
-            each[: len(picture) // 2]
-            for each in ((truth[:, :3] - tone * truth[:, 3:]) / unit, (sharp - tone) / unit, hole)
-        )
-        losses, pull = self._judge(real, drawn.detach(), hole, criticism)
-        strength = (torch.autograd.grad(sharp_error, sharp, retain_graph=True)[0] * unit).norm()
-        looks = (drawn * pull).sum() * strength
-        _descend(self.optimisers[0], plain_error + 0.4 * (sharp_error + looks), self.refiner)
+        loss, losses = plain_error, {"plain": plain_error.detach()}
+        if self.eye:
+            # Judging looks costs more than drawing, so half of the batch is judged.
+            pictures = ((truth[:, :3] - tone * truth[:, 3:]) / unit, (sharp - tone) / unit, hole)
+            real, drawn, hole = (each[: len(picture) // 2] for each in pictures)
+            judged, pull = self._judge(self.eye, real, drawn.detach(), hole, criticism)
+            strength = (torch.autograd.grad(sharp_error, sharp, retain_graph=True)[0] * unit).norm()
+            loss = loss + 0.4 * (sharp_error + (drawn * pull).sum() * strength)
+            losses |= judged | {"sharp": sharp_error.detach()}
+        _descend(self.optimisers[0], loss, self.refiner)
         get_ema_multi_avg_fn(0.998 if picture.is_cuda else 0.99)(*self.pairs, None)
-        return {"plain": plain_error.detach(), "sharp": sharp_error.detach()} | losses
+        return losses
 
-    def _judge(self, real: Tensor, drawn: Tensor, hole: Tensor, criticism: Tensor) -> tuple[dict[str, Tensor], Tensor]:
+    def _judge(
+        self, eye: Eye, real: Tensor, drawn: Tensor, hole: Tensor, criticism: Tensor
+    ) -> tuple[dict[str, Tensor], Tensor]:
         """Teach the critic with a hinge loss. Returns the losses, and the way that `drawn` should move to look right.
 
         Each judge's gradient is brought to a set length, so neither can drown the other or the pixel error.
@@ -85,7 +91,7 @@ class Learner(nn.Module):
         _descend(self.optimisers[1], hinge, self.critic)
         with _half_precision(real):
             verdicts = self.critic(_joined(fake, hole))
-            unlike = self.eye(_joined(1.3 * real[MIDDLE]), _joined(1.3 * fake[MIDDLE]))
+            unlike = eye(_joined(1.3 * real[MIDDLE]), _joined(1.3 * fake[MIDDLE]))
         doubt = torch.stack([-(v * area).sum() for v, area in zip(verdicts, areas, strict=True)]).mean()
         by_eye, by_critic = (torch.autograd.grad(loss, drawn, retain_graph=True)[0] for loss in (unlike, doubt))
         pull = EYE_PULL * by_eye / (by_eye.norm() + 1e-12)

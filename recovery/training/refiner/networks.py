@@ -94,7 +94,7 @@ class Critic(nn.Module):
     def forward(self, pictures: Tensor) -> list[Tensor]:
         features = [pictures]
         for layer in self.layers:
-            with torch.autocast("cuda", enabled=False):  # reading the weight works out its norm, in full precision
+            with torch.autocast(pictures.device.type, enabled=False):  # reading the weight works out its norm
                 weight, bias = layer.weight, layer.bias
             features.append(functional.leaky_relu(functional.conv2d(features[-1], weight, bias, 2, 1), 0.2))
         return [self.near(features[3]).float(), self.far(features[5]).float()]

@@ -52,7 +52,12 @@ def main(argv: list[str]) -> None:
     parser.add_argument("--batch", type=int, default=64)
     parser.add_argument("--rate", type=float, default=2e-3)
     parser.add_argument("--eye", type=Path, metavar="FILE", help=f"VGG-16's weights; default: {EYE[0]} from the hub")
-    parser.add_argument("--sharpness", type=float, default=1, help="0 exports the least-error picture, 1 the sharp one")
+    parser.add_argument(
+        "--sharpness",
+        type=float,
+        default=1,
+        help="1 exports the sharp picture; 0 the least-error one, which is far quicker to learn",
+    )
     parser.add_argument("--workers", type=int, default=1, help="processes that make examples")
     parser.add_argument("--reuse", type=int, default=5, help="how often an example is shown; making one costs much")
     parser.add_argument("--seed", type=int, default=0)
@@ -62,7 +67,7 @@ def main(argv: list[str]) -> None:
     torch.manual_seed(args.seed)
     torch.backends.cudnn.benchmark = True
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    learner = Learner(args.eye or Path(hf_hub_download(*EYE)), device)
+    learner = Learner(args.eye or Path(hf_hub_download(*EYE)) if args.sharpness else None, device)
     checkpoint = (args.out or args.work) / "refiner.pt"
     first, spent = 0, 0.0
     if checkpoint.exists():
