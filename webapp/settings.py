@@ -100,7 +100,8 @@ INSTALLED_APPS = [
     "webapp.galleries",
     "webapp.photos",
     "webapp.review",
-    *(f"webapp.{name}" for name in ("api", "transfer") if (PACKAGE / name / "__init__.py").exists()),
+    "webapp.api",
+    "webapp.transfer",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",

@@ -6,4 +6,6 @@ urlpatterns = [
     path("", include("webapp.galleries.urls")),
     path("", include("webapp.photos.urls")),
     path("", include("webapp.review.urls")),
+    path("", include("webapp.transfer.urls")),
+    path("", include("webapp.api.urls")),
 ]
