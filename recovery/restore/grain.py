@@ -8,15 +8,15 @@ import numpy as np
 from recovery.faces import shape
 from recovery.restore.patch import FACE_SIDE
 
-# Places where skin is plain, in the patch: the forehead, the cheeks and the chin.
-SKIN = np.array(
-    [[62, 22], [80, 20], [98, 22], [80, 32], [50, 78], [110, 78], [47, 92], [113, 92], [52, 108], [108, 108], [80, 128]]
-)
-SAMPLE = 0.13  # a sample's side, as a share of the face's
+# Places where skin is plain, in the patch: across the forehead, then down the cheeks to the chin.
+FOREHEAD = [[62, 22], [80, 20], [98, 22], [80, 32]]
+SKIN = np.array([*FOREHEAD, [50, 78], [110, 78], [47, 92], [113, 92], [52, 108], [108, 108], [80, 128]])
+SAMPLE = 0.11  # a sample's side, as a share of the face's
+PERIOD = 256
 
 
 def add_grain(drawn: np.ndarray, pixels: np.ndarray, hidden: np.ndarray, matrix: np.ndarray) -> np.ndarray:
-    """`drawn`, plus noise with the spectrum of the detail in `pixels` that is too fine for the patch to hold.
+    """`drawn`, plus noise as strong and as coarse as the detail in `pixels` that is too fine for the patch to hold.
 
     Both are RGB uint8 windows of the photo, which `matrix` maps to the patch. The result is the same on every run.
     """
@@ -32,17 +32,19 @@ def add_grain(drawn: np.ndarray, pixels: np.ndarray, hidden: np.ndarray, matrix:
         return drawn
     # A plain sample is wanted, for the busier ones hold hair or a crease. The plainest may be burnt out.
     detail = sorted(samples, key=cv2.norm)[len(samples) // 4]
-    period = 64 if side <= 16 else 256
-    taper = cv2.createHanningWindow((side, side), cv2.CV_32F)
-    noise = np.fft.irfft2(np.abs(np.fft.rfft2(detail * taper, (period, period))) * _white_spectrum(period))
-    noise *= 1.4826 * np.median(np.abs(detail)) / (noise.std() + 1e-9)
-    tile = cv2.merge([np.rint(noise).astype(np.int16)] * 3)
+    # Grain runs no way in particular. What does is a hair or a wrinkle, so the calmer direction gives the strength.
+    steps = sorted(float(np.abs(np.diff(detail, axis=axis)).mean()) for axis in (0, 1))
+    coarseness = float(np.abs(detail).mean()) / (steps[1] + 1e-6)
     height, width = hidden.shape
-    return cv2.add(
-        drawn, cv2.copyMakeBorder(tile, 0, height, 0, width, cv2.BORDER_WRAP)[:height, :width], dtype=cv2.CV_8U
-    )
+    noise = _noise(round(min(coarseness, 4), 1))
+    tile = cv2.merge([np.rint(0.85 * steps[0] * noise[:height, :width]).astype(np.int16)] * 3)
+    tiled = cv2.copyMakeBorder(tile, 0, height - len(tile), 0, width - tile.shape[1], cv2.BORDER_WRAP)
+    return cv2.add(drawn, tiled, dtype=cv2.CV_8U)
 
 
 @cache
-def _white_spectrum(period: int) -> np.ndarray:
-    return np.fft.rfft2(np.random.default_rng(0).standard_normal((period, period), np.float32))
+def _noise(coarseness: float) -> np.ndarray:
+    """A tile whose neighbours differ by 1 on average, and whose mean size is about `coarseness`."""
+    white = np.random.default_rng(0).standard_normal((PERIOD, PERIOD), np.float32)
+    noise = cv2.GaussianBlur(white, (0, 0), max(0.7 * coarseness - 0.2, 0.1))
+    return noise / np.abs(np.diff(noise)).mean()

@@ -12,6 +12,7 @@ from recovery.images import Photo
 from recovery.restore import blend
 from recovery.restore.dictionaries import Dictionary, load_dictionaries
 from recovery.restore.grain import add_grain
+from recovery.restore.likeness import add_likeness
 from recovery.restore.patch import SIDE, Patch, framing
 from recovery.restore.refine import refine
 from recovery.restore.sketch import Sketch
@@ -120,11 +121,15 @@ def _restore_face(
     """Paint into `pixels`, a window of the result."""
     matrix = framing(hole.landmarks)
     patch = Patch.cut(pixels, hole.hidden, hole.landmarks, matrix)
-    sketch = Sketch.of(patch, dictionaries, sparse=method == "paper", like=like)
+
+    def draw(face: Patch) -> np.ndarray:
+        return refine(face, Sketch.of(face, dictionaries))
+
     if method == "paper":
+        sketch = Sketch.of(patch, dictionaries, sparse=True, like=like)
         square = cv2.resize(sketch.plain(), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
     else:
-        square = refine(patch, sketch)
+        square = add_likeness(draw(patch), patch, like, draw) if like else draw(patch)
     drawn = blend.enlarge(blend.to_bytes(square), matrix, pixels.shape[1::-1])
     drawn = blend.fill_beyond(drawn, pixels, hole.hidden, hole.opacity > 0, matrix)
     if method == "default":
