@@ -64,6 +64,22 @@ def test_responses_are_private_and_allow_only_our_own_scripts(client):
     assert "unsafe" not in response["Content-Security-Policy"]
 
 
+def test_a_large_body_is_refused_unread_from_a_stranger_and_past_the_limit(client):
+    assert client.post("/sign-in/", CONTENT_LENGTH="3000000").status_code == 403
+    client.force_login(User.objects.create(username="someone"))
+    response = client.post("/batches/", CONTENT_LENGTH=str(21 * 10**9))
+    assert response.status_code == 413 and "20 GB" in response.text
+
+
+@pytest.mark.parametrize(
+    ("header", "address"), [(None, "127.0.0.1"), (("HTTP_X_FORWARDED_PROTO", "https"), "192.0.2.2")]
+)
+def test_only_the_proxy_in_front_of_us_can_say_who_sent_a_request(header, address, client, settings):
+    settings.SECURE_PROXY_SSL_HEADER = header
+    response = client.get("/livez", headers={"X-Forwarded-For": "192.0.2.1, 192.0.2.2"})
+    assert response.wsgi_request.META["REMOTE_ADDR"] == address
+
+
 def test_a_full_disk_is_a_503_that_says_so(client, monkeypatch):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
