@@ -159,7 +159,7 @@ class ViewGallery(Gallery):
         return tuple(entries[at] for at in best_first(likeness, CARRIERS))
 
     def _as_probe(self, template: Template) -> Probe:
-        return Probe(self.descriptor, template.vectors[:1], views.BARE, np.zeros((1, 1), np.uint8), np.eye(2, 3), 0)
+        return Probe(self.descriptor, template.vectors[:1], views.BARE, np.packbits(views.OVAL, 1), np.eye(2, 3), 0)
 
     def _score(self, probe: Probe, name: str) -> float:
         plan, standard = self._standard(probe)
