@@ -10,10 +10,11 @@ from torch.nn import functional
 from recovery.faces import network, shape
 from recovery.training.finder import paint
 from recovery.training.finder.loop import Course, chance, develop, train
-from recovery.training.finder.networks import FaceNetwork
+from recovery.training.finder.networks import MAP, FaceNetwork
 from recovery.training.finder.studio import Studio
 
 ZOOM = (network.SIDE / network.FACE) / (paint.SIDE / paint.FACE)  # the share of a portrait that the network sees
+BELL = 1.3 / MAP  # the spread of a landmark's map, where the view is 2 across
 
 
 def _sample(studio: Studio, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
@@ -50,14 +51,16 @@ def _jitter(layers: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
 def _losses(model: nn.Module, layers: Tensor, points: Tensor, is_face: Tensor) -> dict[str, Tensor]:
     layers, points = _jitter(layers.permute(0, 3, 1, 2).float(), points)
     with torch.autocast("cuda", torch.bfloat16, enabled=layers.is_cuda):
-        found, logits, face_logit = model(develop(layers[:, :3]))
+        found, logits, face_logit, maps = model(develop(layers[:, :3]))
     logits = functional.interpolate(logits.float(), scale_factor=2, mode="bilinear")
     hidden, weight = (layers[:, 3:4] / 255 * 2 - 0.5).clamp(0, 1), layers[:, 4:] / 255
     distance = ((found - points).square().sum(2) + 1e-6).sqrt()
+    bell = (torch.cdist(points, model.get_buffer("cells")[None]) / BELL).square().mul(-0.5).softmax(2)
     guess = logits.sigmoid()
     shared, either = ((part * weight).sum((1, 2, 3)) for part in (guess * hidden, guess + hidden - guess * hidden))
     return {
         "points": 14 * ((distance[:, shape.INNER].mean(1) + 0.3 * distance[:, shape.JAW].mean(1)) * is_face).mean(),
+        "maps": (functional.kl_div(maps.log_softmax(2), bell, reduction="none").sum(2).mean(1) * is_face).mean(),
         "pixels": 4 * functional.binary_cross_entropy_with_logits(logits, hidden, weight),
         "overlap": 0.7 * (1 - (shared + 60) / (either + 60)).mean(),
         "is_face": 1.5 * functional.binary_cross_entropy_with_logits(face_logit.float()[:, 0], is_face),

@@ -13,6 +13,7 @@ from torch.utils.data import DataLoader, Dataset
 
 from recovery.parallel import use_one_thread
 from recovery.paths import WEIGHTS
+from recovery.training.finder.optimiser import optimisers
 from recovery.training.finder.studio import Studio
 
 REUSE = 4  # composing a picture costs more than learning from it, so each is shown this often, changed each time
@@ -65,7 +66,7 @@ def train(course: Course, argv: list[str]) -> None:
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     parser.add_argument("--steps", type=int, default=30_000)
     parser.add_argument("--minutes", type=float, default=np.inf, help="run the whole schedule within this time")
-    parser.add_argument("--rate", type=float, default=4e-3)
+    parser.add_argument("--rate", type=float, default=6e-3)
     parser.add_argument("--batch", type=int, default=course.batch)
     parser.add_argument("--workers", type=int, default=1, help="processes that compose pictures")
     parser.add_argument("--seed", type=int, default=0)
@@ -77,21 +78,18 @@ def train(course: Course, argv: list[str]) -> None:
     torch.backends.cudnn.benchmark = True
     torch.manual_seed(args.seed)
     network = course.network().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    groups = [
-        {"params": [p for p in network.parameters() if (p.ndim > 1) == decays], "weight_decay": 0.04 * decays}
-        for decays in (True, False)
-    ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
+    pair = optimisers(network)
     checkpoint, first, spent = args.work / f"{course.name}.pt", 0, 0.0
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device)
         network.load_state_dict(state["network"])
         if not args.again:
-            optimiser.load_state_dict(state["optimiser"])
+            for optimiser, stored in zip(pair, state["optimisers"], strict=True):
+                optimiser.load_state_dict(stored)
             first, spent = state["step"], state["seconds"]
 
     def save(step: int) -> None:
-        state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "step": step}
+        state = {"network": network.state_dict(), "optimisers": [one.state_dict() for one in pair], "step": step}
         torch.save(state | {"seconds": time.monotonic() - start}, checkpoint.with_suffix(".part"))
         checkpoint.with_suffix(".part").replace(checkpoint)
 
@@ -103,19 +101,20 @@ def train(course: Course, argv: list[str]) -> None:
         progress = max(step / (args.steps + 1), (time.monotonic() - start) / 60 / args.minutes)
         if progress >= 1:
             break
-        for group in optimiser.param_groups:
-            group["lr"] = args.rate * min((step - first) / 150, 1, 1.4 * (1 - progress))
+        for group in (group for optimiser in pair for group in optimiser.param_groups):
+            group["lr"] = args.rate * min((step - first) / 50, 1, 1.4 * (1 - progress))
         seen = step - first
         memory = memory or [c.new_empty((fresh * REMEMBERED_STEPS, *c.shape[1:]), device=device) for c in columns]
         for store, column in zip(memory, columns, strict=True):
             store[(seen - 1) % REMEMBERED_STEPS * fresh :][:fresh].copy_(column, non_blocking=True)
         chosen = torch.randint(min(seen, REMEMBERED_STEPS) * fresh, (args.batch,), device=device)
         losses = course.losses(network, *(store[chosen] for store in memory))
-        optimiser.zero_grad()
+        network.zero_grad()
         torch.stack(list(losses.values())).sum().backward()
         nn.utils.clip_grad_norm_(network.parameters(), 5)
-        optimiser.step()
-        if step % 500 == 0:
+        for optimiser in pair:
+            optimiser.step()
+        if step % 250 == 0:
             print(course.name, step, f"{progress:.0%}", {k: round(v.item(), 4) for k, v in losses.items()}, flush=True)
             save(step)
     save(step)

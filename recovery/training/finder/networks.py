@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+MAP = 16  # the side of a landmark's map
+
 
 def _conv(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, groups: int = 1) -> nn.Sequential:
     conv = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, groups=groups, bias=False)
@@ -65,7 +67,10 @@ class Detector(nn.Module):
 
 
 class FaceNetwork(nn.Module):
-    """68 points from -1 to 1 across the view, logits of `hidden` at half resolution, and the logit of a face."""
+    """68 points from -1 to 1 across the view, logits of `hidden` at half resolution, and the logit of a face.
+
+    Each point is the mean of a map of chances over the view. While it trains, the maps' logits are returned too.
+    """
 
     OUTPUTS = ("points", "hidden", "is_face")
 
@@ -83,19 +88,20 @@ class FaceNetwork(nn.Module):
             ]
         )
         self.hidden = nn.Conv2d(16, 1, 1)
-        self.summary = nn.Sequential(
-            _layer(192, 96, 1), nn.Flatten(), nn.Linear(1536, 384, bias=False), nn.BatchNorm1d(384), nn.ReLU()
-        )
-        self.points, self.is_face = nn.Linear(384, 136), nn.Linear(384, 1)
+        self.maps = nn.Sequential(Block(64), nn.Conv2d(64, 68, 1))
+        self.is_face = nn.Sequential(_layer(192, 64, 1), nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, 1))
+        steps = (torch.arange(MAP) + 0.5) / (MAP / 2) - 1
+        self.cells = nn.Buffer(torch.cartesian_prod(steps, steps).flip(1), persistent=False)
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         levels = [pixels]
         for stage in self.down:
             levels.append(stage(levels[-1]))
-        features = levels.pop()
-        summary = self.summary(features)
+        risen = [levels.pop()]
         for rise in self.up:
-            features = rise(features, levels.pop())
+            risen.append(rise(risen[-1], levels.pop()))
+        maps = self.maps(risen[2]).flatten(2).float()
         with torch.autocast(pixels.device.type, enabled=False):  # bfloat16 is too coarse for a position
-            points = self.points(summary.float()).view(-1, 68, 2) * 0.25
-        return points, self.hidden(features), self.is_face(summary)
+            points = maps.softmax(2) @ self.cells
+        outputs = points, self.hidden(risen[-1]), self.is_face(risen[0])
+        return (*outputs, maps) if self.training else outputs
