@@ -33,11 +33,7 @@ from webapp.ops.trial import ApiError, Client, free_port, unique, until
 
 DEMO = Path(recovery.__file__).parent / "demo"
 PHOTOS = sorted(DEMO.glob("probes/*/*.jpg"))
-ENV = {
-    "FACEMEND_DESCRIPTOR": "builtin",
-    "FACEMEND_JOB_SECONDS": "20",
-    "PYTHONPATH": str(Path(__file__).parent / "poison"),
-}
+ENV = {"FACEMEND_DESCRIPTOR": "builtin", "PYTHONPATH": str(Path(__file__).parent / "poison")}
 # What is stored, read from the database and the storage and not through the API that we sent it by.
 AUDIT = """
 import json
@@ -78,7 +74,7 @@ class Trial:
         self.client = Client(site, "Kept")
         self.client.enroll(sorted(DEMO.glob("gallery/*/front.jpg"))[:6])
         self.accepted, self.poisoned = {}, set()
-        self.last_batch = self.client.start_batch()
+        self.rounds, self.poison_batch = [], self.client.start_batch()
 
     def send(self, content, batch):
         photo = patiently(lambda: self.client.send(content, batch=batch))
@@ -87,10 +83,10 @@ class Trial:
 
     def run(self, faults, count):
         """A round of photos for each fault. Waiting for the round before keeps one photo from meeting three."""
-        rounds, photos = [], itertools.cycle(path.read_bytes() for path in PHOTOS)
-        for number, fault in enumerate(self.random.sample(faults, len(faults))):
+        photos = itertools.cycle(path.read_bytes() for path in PHOTOS)
+        for number, fault in enumerate(faults):
             print(f"{time.strftime('%X')}  {fault}", flush=True)
-            rounds.append(batch := patiently(self.client.start_batch))
+            self.rounds.append(batch := patiently(self.client.start_batch))
             with ThreadPoolExecutor(4) as pool:
                 share = range(number, count, len(faults))
                 sending = [pool.submit(self.send, unique(next(photos)), batch) for _ in share]
@@ -100,8 +96,8 @@ class Trial:
                 for one in sending:
                     one.result()
             if number:
-                self.finish(rounds[-2])
-        for batch in (rounds[-1], self.last_batch):
+                self.finish(self.rounds[-2])
+        for batch in (self.rounds[-1], self.poison_batch):
             self.finish(batch)
 
     def finish(self, batch):
@@ -124,7 +120,7 @@ class Trial:
         return +ends
 
     def kill_worker_child(self):
-        kill([self.random.choice(self.site.worker_processes())])
+        kill([self.random.choice(until(self.site.worker_processes))])
 
     def kill_worker(self):
         kill(self.site.running("worker")[:1])
@@ -149,7 +145,7 @@ class Trial:
 
     def freeze_worker(self):
         """Its job is given to another, and then it wakes and tries to store the job too."""
-        frozen = self.site.worker_processes()[0]
+        frozen = until(self.site.worker_processes)[0]
         frozen.suspend()
         time.sleep(35)
         frozen.resume()
@@ -161,7 +157,7 @@ class Trial:
         self._poison(b"kill")
 
     def _poison(self, comment):
-        self.poisoned.add(self.send(unique(saved(Image.open(PHOTOS[0]), comment=comment)), self.last_batch))
+        self.poisoned.add(self.send(unique(saved(Image.open(PHOTOS[0]), comment=comment)), self.poison_batch))
 
     def repeat_messages(self):
         self.site.run("manage", "shell", "-c", "from webapp.jobs.queue import nudge; [nudge() for _ in range(50)]")
@@ -169,7 +165,7 @@ class Trial:
     def delete_person(self):
         photo = self.client.send(unique((DEMO / "gallery/Laurel_Demo/front.jpg").read_bytes()), person="Laurel")
         for _ in range(4):
-            self.send(unique((DEMO / "probes/Laurel_Demo/laurel-mask.jpg").read_bytes()), self.last_batch)
+            self.send(unique((DEMO / "probes/Laurel_Demo/laurel-mask.jpg").read_bytes()), self.rounds[-1])
         self.client.call("DELETE", f"/people/{photo['person']['id']}")
 
     def delete_gallery(self):
@@ -246,11 +242,13 @@ def main():
     parser.add_argument("--only", nargs="+", metavar="FAULT", help="default: each of the stack's faults, twice")
     options = parser.parse_args()
     faults = options.only or FAULTS[options.stack] * 2
+    random.Random(options.seed).shuffle(faults)
+    env = ENV | {"FACEMEND_JOB_SECONDS": "60"}
     with ExitStack() as stack:
         disk = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="facemend-faults-")))
         subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1g", "tmpfs", disk], check=True)
         stack.callback(subprocess.run, ["umount", "--lazy", disk])
-        site = Full(disk, ENV, remote=True) if options.stack == "full" else Embedded(disk, ENV)
+        site = Full(disk, env, remote=True) if options.stack == "full" else Embedded(disk, env)
         site.log = disk.with_suffix(".log")
         print(f"The servers' output is in {site.log}")
         trial = Trial(stack.enter_context(site), options.seed)

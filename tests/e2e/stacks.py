@@ -1,6 +1,6 @@
 """The two ways to run Facemend, each as one object that can be started again after any part of it has died."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from tests.servers import S3, Installation, Postgres, Redis
 from webapp.ops.trial import until
@@ -33,7 +33,7 @@ class Embedded(Installation):
             for index, (arguments, env) in enumerate(self.commands):
                 if index not in self.started or self.started[index].poll() is not None:
                     self.started[index] = self.spawn(*arguments, **env)
-            return self.is_ready() and len(self.worker_processes()) == self.workers
+            return self.answers("/healthz") and len(self.worker_processes()) == self.workers
 
         until(ready, 180, every=0.2, what="Facemend to come back")
 
@@ -56,7 +56,10 @@ class Full(Embedded):
         ]
 
     def start(self):
-        self.run("migrate")
+        self.started[0] = self.spawn(*self.commands[0][0])
+        # As in the Compose file, the rest waits for the web server, which makes the tables.
+        with suppress(TimeoutError):
+            until(lambda: self.answers("/livez"))
         return super().start()
 
     def stop(self):

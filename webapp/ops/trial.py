@@ -84,7 +84,7 @@ class Installation:
 
     def wait_until_ready(self) -> Self:
         def settled() -> bool:
-            return self.processes[-1].poll() is not None or self.is_ready()
+            return self.processes[-1].poll() is not None or self.answers("/healthz")
 
         try:
             until(settled, 180, what="a worker")
@@ -96,9 +96,9 @@ class Installation:
             raise
         return self
 
-    def is_ready(self) -> bool:
+    def answers(self, path: str) -> bool:
         try:
-            return self.http.request("GET", f"{self.url}/healthz", timeout=10).status == 200
+            return self.http.request("GET", self.url + path, timeout=10).status == 200
         except urllib3.exceptions.HTTPError:
             return False
 
@@ -160,7 +160,8 @@ class Client:
         response = self.site.http.request(method, url, headers={"X-API-Key": self.key}, **options)
         if response.status >= 400:
             raise ApiError(response)
-        return response.json() if "json" in response.headers.get("Content-Type", "") else response.data
+        is_json = response.data and "json" in response.headers.get("Content-Type", "")
+        return response.json() if is_json else response.data
 
     def send(self, content: bytes, name: str = "photo", *, person: str = "", batch: dict | None = None) -> Any:
         """Analyse a photo or a ZIP, or enroll it. Without a `batch`, this waits for the result."""
