@@ -63,6 +63,11 @@ def number(parameters: QueryDict, name: str) -> int | None:
     return whole(parameters.get(name, ""))
 
 
+def row_id(parameters: QueryDict, name: str) -> int:
+    """The id that a parameter gives, or 0, which no row has."""
+    return number(parameters, name) or 0
+
+
 def whole(text: str) -> int | None:
     return int(text) if text.isascii() and text.isdigit() and len(text) < 18 else None
 

@@ -16,8 +16,8 @@ def clean_line(text: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """What two spellings of one name share: case and Unicode composition do not count."""
-    return unicodedata.normalize("NFC", clean_line(name).casefold())
+    """What two spellings of one name share: case, Unicode composition and the shape of an apostrophe do not count."""
+    return unicodedata.normalize("NFC", clean_line(name).casefold().replace("’", "'"))
 
 
 def search_key(text: str) -> str:

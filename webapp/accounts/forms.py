@@ -12,6 +12,7 @@ class SignInForm(AuthenticationForm):
     username = UsernameField(label="User name", widget=forms.TextInput({"autofocus": True}))
 
     def clean(self) -> dict:
+        assert self.request
         typed, address = self.cleaned_data.get("username", ""), self.request.META.get("REMOTE_ADDR", "")
         try:
             services.begin_sign_in(typed, address)
@@ -42,7 +43,7 @@ class AccountForm(forms.Form):
         return self.cleaned_data["username"]
 
 
-def shorten_password_help(form: forms.Form) -> forms.Form:
+def shorten_password_help(form: forms.BaseForm) -> forms.BaseForm:
     for name, field in form.fields.items():
         if name.endswith("password1"):
             field.help_text = "At least 8 characters, and not a common password."

@@ -5,6 +5,7 @@ from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.db.models import Count, QuerySet
 from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -19,7 +20,7 @@ from webapp.pages import Request, confirm, paged
 
 
 @login_not_required
-def sign_in(request: Request) -> HttpResponse:
+def sign_in(request: Request) -> HttpResponseBase:
     if request.htmx:
         return HttpResponseClientRefresh()
     view = LoginView.as_view(

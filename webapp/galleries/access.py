@@ -4,7 +4,7 @@ from typing import TypeVar
 
 from django.contrib.auth.models import User
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, QuerySet
+from django.db.models import QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
@@ -12,7 +12,7 @@ from webapp.galleries.models import Gallery, Membership, Person, Role
 from webapp.pages import Request
 from webapp.photos.models import Batch, Enrolment, Photo, Sighting
 
-Row = TypeVar("Row", bound=Model)
+Row = TypeVar("Row", Person, Enrolment)
 
 
 def role_of(user: User, gallery_id: int) -> Role | None:

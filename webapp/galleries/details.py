@@ -59,7 +59,11 @@ class Report:
 
 
 def _fields(cells: list[str]) -> list[str | None]:
-    return [FIELDS.get(re.sub(r"[\W_]", "", name_key(cell))) for cell in cells]
+    """What each heading stands for. Beside Notes, Consent or External id, their other spellings stand for nothing."""
+    headings = [re.sub(r"[\W_]", "", name_key(cell)) for cell in cells]
+    plain = [spellings for name, spellings in HEADINGS.items() if name != "name" and spellings[0] in headings]
+    beaten = {spelling for spellings in plain for spelling in spellings[1:]}
+    return [None if heading in beaten else FIELDS.get(heading) for heading in headings]
 
 
 def _find_header(text: str) -> tuple[int, str]:
@@ -121,6 +125,8 @@ def read_sheet(data: bytes, encoding: str = "utf-8-sig") -> Sheet:
 def _read_row(sheet: Sheet, line: int, fields: list[str | None], cells: list[str]) -> None:
     details = {name: value for name, cell in zip(fields, cells, strict=False) if name and (value := _cell(cell))}
     first, last = details.pop("first", ""), details.pop("last", "")
+    if re.fullmatch(r"\d+\.0", details.get("external_id", "")):  # a whole number that was stored as a fraction
+        details["external_id"] = details["external_id"].removesuffix(".0")
     if last:
         # Beside a surname, a column called Name holds either the given name or the whole one.
         given = details.get("name", first)
@@ -134,7 +140,7 @@ def _read_row(sheet: Sheet, line: int, fields: list[str | None], cells: list[str
         sheet.problems.append((line, problem))
     elif broken := next(filter(SHEET_ERROR.fullmatch, details.values()), None):
         sheet.problems.append((line, f"A cell holds the spreadsheet's error {broken}."))
-    elif details.keys() & {"name", "external_id"}:
+    elif "external_id" in details or any(map(str.isalnum, details.get("name", ""))):
         sheet.rows.append((line, details))
     elif any(cell.strip() for cell in cells):
         sheet.problems.append((line, "It has neither a name nor an id."))

@@ -98,6 +98,7 @@ def save_enrolment(
 ) -> Enrolment:
     """Store the face for whoever the photo belongs to by now, in place of any face enrolled from it before."""
     photo = Photo.objects.get(pk=draft.photo.pk)
+    assert photo.gallery_id and photo.person_id
     Enrolment.objects.filter(photo=photo).delete()
     others = Person.objects.filter(gallery=photo.gallery_id).exclude(pk=photo.person_id)
     other = others.filter(pk=lookalike).first() if lookalike else None

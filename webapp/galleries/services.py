@@ -194,7 +194,7 @@ def dismiss_warnings(enrolment: Enrolment) -> None:
 @transaction.atomic
 def request_rematch(gallery: Gallery, *, actor: str) -> Job:
     """Rank the gallery's analysed faces again, from their stored features."""
-    job = Job.objects.filter(pk=gallery.rematch_job_id, state=Job.State.QUEUED).first()
+    job = Job.objects.filter(pk=gallery.rematch_job_id or 0, state=Job.State.QUEUED).first()
     gallery.rematch_job = job or queue.enqueue("rematch", bulk=True, gallery=gallery.pk)
     gallery.save(update_fields=["rematch_job"])
     record(actor, Action.SEARCHED, "matched earlier photos again", gallery)

@@ -26,6 +26,11 @@ def share_inside(box: Box, outer: Box) -> float:
     return area(intersection(box, outer)) / max(area(box), 1e-9)
 
 
+def rectangle(box: Box) -> dict[str, float]:
+    """The attributes of an SVG rectangle."""
+    return {"x": box[0], "y": box[1], "width": round(box[2] - box[0], 2), "height": round(box[3] - box[1], 2)}
+
+
 def place(box: Box, width: int, height: int, rotation: int = 0) -> list[float]:
     """A box of a photo that was turned clockwise by `rotation`, as fractions of the unturned photo."""
     x0, y0, x1, y1 = box[0] / width, box[1] / height, box[2] / width, box[3] / height

@@ -25,7 +25,7 @@ def remove_photos(photos: QuerySet[Photo]) -> int:
     while chunk := list(photos.order_by().only("uuid", "job")[:CHUNK]):
         ids = [photo.pk for photo in chunk]
         with transaction.atomic():
-            Job.objects.filter(pk__in=[photo.job_id for photo in chunk]).delete()
+            Job.objects.filter(pk__in=[photo.job_id for photo in chunk if photo.job_id]).delete()
             for gallery_id in set(Enrolment.objects.filter(photo__in=ids).values_list("gallery", flat=True)):
                 bump_revision(gallery_id)
             forget_likeness(Result.objects.filter(like__enrolments__photo__in=ids))
@@ -98,7 +98,7 @@ def delete_gallery(gallery: Gallery, *, actor: str) -> None:
     remove_photos(gallery.photos.all())
     with transaction.atomic():
         remove_photos(gallery.photos.all())
-        Job.objects.filter(pk__in=[gallery.rematch_job_id, gallery.group_job_id]).delete()
+        Job.objects.filter(pk__in=list(filter(None, [gallery.rematch_job_id, gallery.group_job_id]))).delete()
         record(actor, Action.DELETED, f"deleted the gallery “{gallery.name}”")
         gallery.delete()
 
@@ -107,6 +107,7 @@ def sweep() -> None:
     """Delete analysed photos that are past their gallery's time, and files that a crash left behind."""
     now = timezone.now()
     for gallery in Gallery.objects.exclude(keep_days=None):
+        assert gallery.keep_days
         limit = now - timedelta(days=gallery.keep_days)
         expired = gallery.photos.filter(batch__kind=Batch.Kind.ANALYSE, created__lt=limit)
         if count := remove_photos(expired.filter(Q(job=None) | ~Q(job__state__in=Job.UNFINISHED))):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, When
 from django.http import QueryDict
 from django.utils import timezone
 
@@ -29,6 +29,7 @@ FILE_STATES = {
     "cancelled": Q(job__state=State.CANCELLED),
     "warnings": Q(enrolment__flagged=True),
 }
+PICKS_FIRST = Case(When(choices__isnull=False, then=0), default=1)
 PACE_SAMPLE = 30
 
 
@@ -140,12 +141,12 @@ def filtered(sightings: QuerySet[Sighting], gallery: Gallery | None, parameters:
         sightings = sightings.filter(status=status)
     else:
         sightings = sightings.exclude(status=Sighting.Status.DROPPED)
-    if parameters.get("hidden") in HIDDEN:
-        sightings = sightings.filter(HIDDEN[parameters["hidden"]][1])
+    if hidden := HIDDEN.get(parameters.get("hidden", "")):
+        sightings = sightings.filter(hidden[1])
     if person := number(parameters, "person"):
         sightings = sightings.filter(person=person)
-    if gallery and parameters.get("q", "").strip():
-        sightings = sightings.filter(person__in=search_people(gallery, parameters["q"]).order_by().values("pk"))
+    if gallery and (query := parameters.get("q", "").strip()):
+        sightings = sightings.filter(person__in=search_people(gallery, query).order_by().values("pk"))
     return sightings
 
 

@@ -11,7 +11,7 @@ from django.utils.formats import date_format
 
 from recovery.face import Face, Region
 from webapp.galleries.models import Gallery, Person
-from webapp.photos import regions
+from webapp.photos import boxes, regions
 
 
 class Batch(models.Model):
@@ -32,7 +32,7 @@ class Batch(models.Model):
         ordering = ["-id"]
 
     def __str__(self) -> str:
-        noun = {self.Kind.ENROL: "Enrolment", self.Kind.ANALYSE: "Photos", self.Kind.COMPARE: "Comparison"}[self.kind]
+        noun = {"enrol": "Enrolment", "analyse": "Photos", "compare": "Comparison"}[self.kind]
         return self.name or f"{noun} of {date_format(timezone.localtime(self.created), 'j M Y, H:i')}"
 
     def get_absolute_url(self) -> str:
@@ -90,7 +90,7 @@ class Photo(models.Model):
     @property
     def needs_pick(self) -> bool:
         """Whether it is a group photo that waits for someone to pick the face to enrol."""
-        return self.state == "failed" and (self.job.result or {}).get("code") == "several_faces"
+        return bool(self.job and self.state == "failed" and (self.job.result or {}).get("code") == "several_faces")
 
     @property
     def message(self) -> str:
@@ -249,6 +249,10 @@ class Result(models.Model):
     class Meta:
         ordering = ["id"]
 
+    @property
+    def rectangle(self) -> dict[str, float]:
+        return boxes.rectangle(self.box)
+
     def region(self, layer: str = "mask") -> Region | None:
         return regions.unpack(self.layers[layer]) if layer in self.layers else None
 
@@ -261,6 +265,8 @@ class Result(models.Model):
 
 class Candidate(models.Model):
     """A person ranked for a face. `score` is the engine's, and `support` lists enrolment ids, best first."""
+
+    photos: list[int]  # the enrolments to show, which `viewing.face_views` works out
 
     result = models.ForeignKey(Result, models.CASCADE, related_name="candidates")
     person = models.ForeignKey(Person, models.CASCADE, related_name="+")

@@ -128,9 +128,10 @@ def restored_photo(run: Run) -> bytes:
     pixels = picture.pixels
     if picture.lost is not None:
         pixels = np.dstack([pixels, (~picture.lost).astype(np.uint8) * 255])
-    for number, box in run.results.filter(patch__isnull=False).values_list("number", "patch"):
-        patch = np.asarray(_open(patch_name(run.folder, number)))
-        np.copyto(_cut(pixels, box), patch[..., : pixels.shape[2]], where=patch[..., 3:] > 0)
+    for number, box in run.results.values_list("number", "patch"):
+        if box:
+            patch = np.asarray(_open(patch_name(run.folder, number)))
+            np.copyto(_cut(pixels, box), patch[..., : pixels.shape[2]], where=patch[..., 3:] > 0)
     return images.encode_photo(pixels, "PNG", reconstruction=True)
 
 

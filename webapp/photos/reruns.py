@@ -28,7 +28,7 @@ def _requeue(photo: Photo, kind: str, **args: Any) -> Job:
     if photo.skipped or photo.is_archive or photo.batch.kind != kind:
         raise Refusal("This file cannot be run that way.")
     current = Photo.objects.select_for_update().get(pk=photo.pk)
-    earlier = Job.objects.filter(pk=current.job_id)
+    earlier = Job.objects.filter(pk=current.job_id or 0)
     if earlier.filter(state__in=Job.UNFINISHED).exists():
         raise Conflict("This photo is still being worked on. Try again when it is done.")
     photo.job = queue.enqueue(kind, id=photo.pk, **args)
@@ -94,7 +94,7 @@ def choose_mask(result: Result, layer: str, *, actor: str) -> Job:
 
 def restore_from_person(sighting: Sighting, *, actor: str) -> Job:
     """Restore a confirmed face from its person's enrolled photos."""
-    if sighting.status != Sighting.Status.CONFIRMED:
+    if sighting.status != Sighting.Status.CONFIRMED or not (sighting.person and sighting.result):
         raise Refusal("Confirm who this is first.")
     if not sighting.person.enrolments.exclude(photo__source=sighting.photo).exists():
         raise Refusal("This person has no other enrolled photo to draw on.")

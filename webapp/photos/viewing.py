@@ -1,12 +1,12 @@
 """One face, laid out for the result page, the review queue and the printed report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import F, Window
 from django.db.models.functions import RowNumber
 
-from webapp.photos import regions
+from webapp.photos import boxes, regions
 from webapp.photos.models import Candidate, Enrolment, Result, Sighting
 
 SUPPORT_SHOWN = 3
@@ -27,11 +27,11 @@ class FaceView:
 
     @property
     def frame(self) -> dict[str, float]:
-        return rectangle(self.result.frame)
+        return boxes.rectangle(self.result.frame)
 
     @property
     def box(self) -> dict[str, float]:
-        return rectangle(self.result.box)
+        return boxes.rectangle(self.result.box)
 
     @property
     def layers(self) -> list[tuple[str, str]]:
@@ -44,7 +44,7 @@ class FaceView:
         if not face:
             return []
         hidden = (face.landmark_occlusion > HIDDEN_POINT).tolist()
-        return [(x, y, flag) for (x, y), flag in zip(self.result.landmarks, hidden, strict=True)]
+        return [(x, y, flag) for (x, y), flag in zip(face.landmarks.tolist(), hidden, strict=True)]
 
     @property
     def point_radius(self) -> float:
@@ -58,12 +58,9 @@ class FaceView:
         return self.result.reason
 
 
-def rectangle(box: Sequence[float]) -> dict[str, float]:
-    return {"x": box[0], "y": box[1], "width": round(box[2] - box[0], 2), "height": round(box[3] - box[1], 2)}
-
-
-def face_views(results: Sequence[Result]) -> list[FaceView]:
+def face_views(results: Iterable[Result]) -> list[FaceView]:
     """Results, fetched with their sightings, with their candidates and supporting photos: three queries in all."""
+    results = list(results)
     candidates = list(Candidate.objects.filter(result__in=results).select_related("person"))
     named = {candidate.person_id for candidate in candidates}
     supporting = Enrolment.objects.filter(pk__in={pk for candidate in candidates for pk in candidate.support})

@@ -27,7 +27,7 @@ def save_groups(gallery: Gallery, groups: Sequence[Sequence[int]]) -> None:
 
 @transaction.atomic
 def request_grouping(gallery: Gallery) -> Job:
-    job = Job.objects.filter(pk=gallery.group_job_id, state__in=Job.UNFINISHED).first()
+    job = Job.objects.filter(pk=gallery.group_job_id or 0, state__in=Job.UNFINISHED).first()
     gallery.group_job = job or queue.enqueue("group", gallery=gallery.pk)
     gallery.save(update_fields=["group_job"])
     return gallery.group_job
@@ -36,4 +36,4 @@ def request_grouping(gallery: Gallery) -> Job:
 def is_stale(gallery: Gallery) -> bool:
     """Whether unknown faces have come since the last grouping."""
     newest = ungrouped(gallery).order_by("-id").values_list("result__run__created", flat=True).first()
-    return bool(newest) and (not gallery.group_job or gallery.group_job.created < newest)
+    return newest is not None and (not gallery.group_job or gallery.group_job.created < newest)

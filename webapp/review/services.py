@@ -119,7 +119,7 @@ def undo(decisions: Sequence[Decision], *, actor: str) -> None:
         if decision.actor != actor or decision.sighting.decisions.filter(pk__gt=decision.pk).exists():
             raise Conflict("Someone has decided about this face since, so it was left as it is.")
     gallery = decisions[0].sighting.gallery
-    enrolled = Photo.objects.filter(pk__in=[decision.enrolled_id for decision in decisions])
+    enrolled = Photo.objects.filter(pk__in=[one.enrolled_id for one in decisions if one.enrolled_id])
     batches = list(enrolled.values_list("batch", flat=True))
     deletion.remove_photos(enrolled)
     Batch.objects.filter(pk__in=batches, photos=None).delete()

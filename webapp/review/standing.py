@@ -46,7 +46,7 @@ def _standing(verdict: str | None, candidates: Sequence[Candidate], decisions: S
     rejected: set[int] = set()
     final = None
     for decision in decisions:
-        if decision.kind == Decision.Kind.REJECT:
+        if decision.kind == Decision.Kind.REJECT and decision.person_id:
             rejected.add(decision.person_id)
             final = None if final and final.person_id == decision.person_id else final
         else:

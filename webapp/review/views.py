@@ -3,7 +3,7 @@ from collections.abc import Sequence
 from django.contrib import messages
 from django.db.models import Count, F, Window
 from django.db.models.functions import RowNumber
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
@@ -14,7 +14,7 @@ from webapp.errors import Conflict, Refusal
 from webapp.galleries.access import get_gallery, get_person, get_sighting
 from webapp.galleries.models import Gallery, Role
 from webapp.jobs.models import Job
-from webapp.pages import Request, back, number, paged, paged_values, whole
+from webapp.pages import Request, back, number, paged, paged_values, row_id, whole
 from webapp.photos import listing, reruns, viewing
 from webapp.photos.models import Result, Sighting
 from webapp.review import groups, services
@@ -36,9 +36,8 @@ def _to_queue(request: Request, gallery: Gallery, face: int | None = None) -> Ht
     """After a decision in the queue, go on with it. After one made elsewhere, go back there."""
     if "queue" not in request.POST:
         return back(request)
-    query = QueryDict(mutable=True)
-    query.update({"status": request.POST["queue"], "skip": request.POST.get("skip", ""), "face": face or ""})
-    return redirect(f"{reverse('review', args=[gallery.pk])}?{query.urlencode()}")
+    query = {"status": request.POST.get("queue", ""), "skip": request.POST.get("skip", ""), "face": str(face or "")}
+    return redirect(reverse("review", args=[gallery.pk], query=query))
 
 
 def queue(request: Request, pk: int) -> HttpResponse:
@@ -46,7 +45,7 @@ def queue(request: Request, pk: int) -> HttpResponse:
     status = request.GET.get("status", "") if request.GET.get("status") in QUEUES else ""
     skip = number(request.GET, "skip") or 0
     faces = services.waiting(gallery).filter(status=status) if status else services.waiting(gallery)
-    wanted = services.waiting(gallery).filter(pk=number(request.GET, "face"))
+    wanted = services.waiting(gallery).filter(pk=row_id(request.GET, "face"))
     actor = request.user.username
     chosen = services.take_next(wanted, actor=actor) or services.take_next(faces, actor=actor, skip=skip)
     results = Result.objects.filter(sighting=chosen, sighting__result=F("pk")).defer("probe")
@@ -84,7 +83,7 @@ def decide(request: Request, pk: int) -> HttpResponse:
             said = "Marked as a stranger."
         else:
             rejecting = "reject" in posted
-            person = gallery.people.filter(pk=number(posted, "reject" if rejecting else "person")).first()
+            person = gallery.people.filter(pk=row_id(posted, "reject" if rejecting else "person")).first()
             if not person:
                 raise Conflict("That person is no longer in the gallery.")
             kind = Decision.Kind.REJECT if rejecting else Decision.Kind.CONFIRM
@@ -104,7 +103,7 @@ def undo(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.REVIEWER)
     made = Decision.objects.filter(sighting__gallery=gallery)
     steps = list(request.session.get(f"undo-{pk}", []))
-    decisions = list(made.filter(pk=number(request.POST, "decision")))
+    decisions = list(made.filter(pk=row_id(request.POST, "decision")))
     while steps and not decisions and "decision" not in request.POST:
         decisions = list(made.filter(pk__in=steps.pop()))
     request.session[f"undo-{pk}"] = steps

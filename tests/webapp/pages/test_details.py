@@ -49,6 +49,13 @@ def test_an_unreadable_file_is_refused_with_the_cause(data, cause):
         read_sheet(data)
 
 
+def test_a_sheet_from_another_program_is_understood(world):
+    world.person("Seán O'Neil")
+    report = imported(world, "```\nId,Name,External id,Comment,Notes\n1,Seán O’Neil,12.0,a,b\n,---").context["report"]
+    assert (report.counts, report.ignored_columns, len(report.problems)) == ({"updated": 1}, ["Id", "Comment"], 1)
+    assert world.gallery.people.values_list("external_id", "notes").get() == ("12", "b")
+
+
 def test_a_bad_row_is_reported_by_line_and_the_rest_go_in(world):
     text = "Name,Id,Age\nAda,1\nBo,1.23457E+15\nCy,#N/A\nDee,4,5,6\nEve,1\n,9\nFay,7\n"
     report = imported(world, text).context["report"]

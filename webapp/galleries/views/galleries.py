@@ -13,7 +13,7 @@ from webapp.galleries.demo import load_demo
 from webapp.galleries.forms import GalleryForm, NewGalleryForm
 from webapp.galleries.models import Person, Role
 from webapp.jobs.models import Job
-from webapp.pages import Request, back, confirm, number, paged
+from webapp.pages import Request, back, confirm, number, paged, row_id
 from webapp.photos import deletion
 from webapp.photos.models import Enrolment, Sighting
 
@@ -73,7 +73,7 @@ def settings(request: Request, pk: int) -> HttpResponse:
 def members(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk, Role.OWNER)
     if request.method == "POST":
-        user, role = get_object_or_404(User, pk=number(request.POST, "user")), number(request.POST, "role")
+        user, role = get_object_or_404(User, pk=row_id(request.POST, "user")), number(request.POST, "role") or 0
         removing = "remove" in request.POST
         if not removing and role not in Role.values:
             raise Refusal("Choose a role.")

@@ -11,7 +11,7 @@ from webapp.galleries import details, services
 from webapp.galleries.access import get_enrolment, get_gallery, get_person, get_photo
 from webapp.galleries.forms import DetailsForm, PersonForm
 from webapp.galleries.models import Person, Role
-from webapp.pages import Request, back, confirm, download, number, paged
+from webapp.pages import Request, back, confirm, download, paged, row_id
 from webapp.photos import deletion, exports, listing
 from webapp.photos.models import Batch, Enrolment, Sighting
 from webapp.text import name_key
@@ -44,7 +44,7 @@ def suggest(request: Request, pk: int) -> HttpResponse:
     """The first people that fit a search, as the buttons of a picker."""
     gallery = get_gallery(request, pk)
     query = request.GET.get("q") or request.GET.get("name", "")
-    found = services.search_people(gallery, query).exclude(pk=number(request.GET, "except"))
+    found = services.search_people(gallery, query).exclude(pk=row_id(request.GET, "except"))
     exact = list(_with_covers(found.filter(name_key=name_key(query))))
     others = _with_covers(found.exclude(pk__in=[person.pk for person in exact]))[:SUGGESTIONS]
     template = "galleries/names.html" if "names" in request.GET else "galleries/suggestions.html"
@@ -112,7 +112,7 @@ def merge(request: Request, pk: int) -> HttpResponse:
     if "person" not in request.GET:
         context = {"gallery": source.gallery, "person": source, "question": f"Who else is {source.name}?"}
         return render(request, "galleries/pick_person.html", context | {"method": "get"})
-    target = get_object_or_404(source.gallery.people, pk=number(request.GET, "person"))
+    target = get_object_or_404(source.gallery.people, pk=row_id(request.GET, "person"))
     if request.method == "POST":
         services.merge_people(source, target, actor=request.user.username)
         if target.sightings.exists():
@@ -141,7 +141,7 @@ def move_photo(request: Request, pk: int) -> HttpResponse:
     if not photo.person:
         raise Refusal("Only an enrolled photo can be moved.")
     if request.method == "POST":
-        target = get_object_or_404(photo.gallery.people, pk=number(request.POST, "person"))
+        target = get_object_or_404(photo.person.gallery.people, pk=row_id(request.POST, "person"))
         services.move_photo(photo, target, actor=request.user.username)
         messages.success(request, f"The photo is {target.name}'s now.")
         return redirect(target)

@@ -15,11 +15,12 @@ from webapp.errors import Refusal
 from webapp.galleries.access import get_batch, get_gallery
 from webapp.galleries.models import Gallery, Role
 from webapp.galleries.services import valid_name
-from webapp.pages import Request, back, confirm, download, number, paged
+from webapp.pages import Request, back, confirm, download, number, paged, row_id
 from webapp.photos import deletion, exports, intake, listing, viewing
 from webapp.photos.models import Batch, Photo, Result, Sighting
 
 FEW_FILES = 4
+SLOTS = ("first", "second")
 ROWS_PREVIEWED = 8
 UNSENT = {
     "large": f"This file is larger than the limit of {MAX_BYTES // 10**6} MB.",
@@ -32,7 +33,7 @@ def start(request: Request) -> HttpResponse:
     """Open a batch for the uploader, in the `gallery` given or privately."""
     gallery = None
     if request.POST.get("gallery"):
-        gallery = get_gallery(request, number(request.POST, "gallery") or 0, Role.REVIEWER)
+        gallery = get_gallery(request, row_id(request.POST, "gallery"), Role.REVIEWER)
     if request.POST.get("person"):
         valid_name(request.POST["person"])
     kind = Batch.Kind.ENROL if request.POST.get("kind") == Batch.Kind.ENROL else Batch.Kind.ANALYSE
@@ -54,8 +55,8 @@ def upload(request: Request, pk: int) -> HttpResponse:
         )
         if not is_junk(PurePosixPath(name)):
             file = request.FILES.get(f"file-{index}") or io.BytesIO()
-            options = {"person": person, "key": key, "bulk": total > FEW_FILES, "problem": UNSENT.get(unsent, "")}
-            photo = intake.add_file(batch, file, name, **options)
+            bulk, problem = total > FEW_FILES, UNSENT.get(unsent, "")
+            photo = intake.add_file(batch, file, name, person=person, key=key, bulk=bulk, problem=problem)
     alone = photo and total == 1 and batch.kind == Batch.Kind.ANALYSE and not photo.is_archive
     return JsonResponse({"photo": photo.get_absolute_url() if photo and alone and not photo.skipped else None})
 
@@ -85,7 +86,8 @@ def batch(request: Request, pk: int) -> HttpResponse:
     if shown:
         context["page"] = paged(request, rows.filter(states[shown]))
     else:
-        context["problems"] = rows.filter(states["problems"])[:ROWS_PREVIEWED] if progress.problems else []
+        problems = rows.filter(states["problems"]).order_by(listing.PICKS_FIRST, "id")
+        context["problems"] = problems[:ROWS_PREVIEWED] if progress.problems else []
         context["waiting"] = rows.filter(states["waiting"])[:FEW_FILES] if progress.waiting else []
         if batch.kind == Batch.Kind.ENROL:
             context["page"] = paged(request, rows.filter(enrolment__isnull=False).order_by("-enrolment__flagged", "id"))
@@ -146,9 +148,9 @@ def restore(request: Request) -> HttpResponse:
 
 def compare(request: Request) -> HttpResponse:
     if request.method == "POST":
-        files = [(file, file.name) for name in ("first", "second") if (file := request.FILES.get(name))]
+        files = [(file, file.name or "") for name in SLOTS if (file := request.FILES.get(name))]
         return redirect(intake.start_comparison(files, owner=request.user))
-    return render(request, "photos/compare.html", _private(request, Batch.Kind.COMPARE))
+    return render(request, "photos/compare.html", {"slots": SLOTS, **_private(request, Batch.Kind.COMPARE)})
 
 
 def comparison(request: Request, pk: int) -> HttpResponse:

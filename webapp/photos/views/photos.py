@@ -12,7 +12,7 @@ from webapp.galleries.access import get_photo
 from webapp.galleries.models import Role
 from webapp.jobs import queue
 from webapp.jobs.models import Job
-from webapp.pages import Request, confirm, number
+from webapp.pages import Request, confirm, number, row_id
 from webapp.photos import boxes, deletion, intake, reruns, viewing
 from webapp.photos.models import Batch, Photo, Result, Run
 
@@ -60,12 +60,10 @@ def photo(request: Request, pk: int) -> HttpResponse:
 
 
 def _describe_run(request: Request, photo: Photo) -> dict:
-    wanted = number(request.GET, "face")
+    wanted = row_id(request.GET, "face")
     its_run = photo.sightings.filter(pk=wanted).values_list("result__run", flat=True).first()
     run = _run(photo, number(request.GET, "run") or its_run)
     results = list(_results(run).defer("layers", "landmarks"))
-    for result in results:
-        result.rectangle = viewing.rectangle(result.box)
     chosen = [result for result in results if result.sighting_id == wanted] or results
     faces = viewing.face_views(_results(run).filter(pk=chosen[0].pk)) if results else []
     context = {"run": run, "results": results, "face": faces[0] if faces else None}
@@ -102,7 +100,7 @@ def rerun(request: Request, pk: int) -> HttpResponse:
             raise Refusal("Draw a box round the face first.") from None
         reruns.add_face(run, box, actor=actor)
     else:
-        result = get_object_or_404(run.results, pk=number(posted, "result"))
+        result = get_object_or_404(run.results, pk=row_id(posted, "result"))
         if strokes := request.FILES.get("strokes"):
             reruns.paint_mask(result, strokes.read(LARGEST_STROKES_FILE), actor=actor)
         else:
@@ -123,7 +121,7 @@ def pick(request: Request, pk: int) -> HttpResponse:
         return redirect(reverse("photo-pick", args=[undecided.pk]) if undecided else photo.batch)
     width, height = photo.choices["size"]
     faces = [
-        {"box": viewing.rectangle(box), "frame": viewing.rectangle(boxes.frame(box, width, height))}
+        {"box": boxes.rectangle(box), "frame": boxes.rectangle(boxes.frame(box, width, height))}
         for box in photo.choices["boxes"]
     ]
     context = {"gallery": photo.gallery, "photo": photo, "faces": faces, "width": width, "height": height}
