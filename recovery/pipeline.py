@@ -14,6 +14,7 @@ from recovery import identify
 from recovery.face import Face
 from recovery.faces.finder import find_faces, subject
 from recovery.identify import Candidate, Comparison, Descriptor, Gallery, Identification, Probe, Verdict
+from recovery.identify.folders import load_gallery
 from recovery.images import Photo, PhotoError, PhotoSource, load_photo, save_photo
 from recovery.restore import Restoration, restore_photo
 
@@ -33,23 +34,28 @@ class People:
     cropped: bool = False
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def names(self) -> list[str]:
+        """Everyone who has an enrolled photo, sorted."""
+        return sorted(self.gallery.names)
+
     def add(self, name: str, source: PhotoSource) -> str:
         """Enrol a photo's subject: the face over its centre, or else the largest. Returns the entry, for `remove`."""
         if not name.strip():
             raise ValueError("A name cannot be empty.")
-        photo = load_photo(source)
+        photo = _load(source)
         if photo.reconstruction:
             raise PhotoError("This is a reconstruction, and an estimate is never enrolled. Use the original photo.")
         face = None if self.cropped else find_subject(photo)
         if face and face.too_hidden:
             raise PhotoError("Too little of this face shows to enroll it.")
-        entry = os.fspath(source) if isinstance(source, str | os.PathLike) else uuid.uuid4().hex
+        entry = uuid.uuid4().hex
         self.gallery.add(entry, name, self.descriptor.template(photo, face))
         return entry
 
-    def remove(self, entry: str) -> None:
-        """Forget one enrolled photo."""
-        self.gallery.remove(entry)
+    def remove(self, entry: FilePath) -> None:
+        """Forget one enrolled photo: an entry that `add` gave, or the path of a photo of the enrolled folder."""
+        self.gallery.remove(str(Path(entry)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +124,7 @@ class Analysis:
         save_photo(self.restoration.mask, path)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `facemend identify --json` prints for a photo, apart from its path."""
+        """The photo's size and its faces, as plain JSON values."""
         faces = [result.to_dict() for result in self.faces]
         return {"width": self.photo.width, "height": self.photo.height, "faces": faces}
 
@@ -134,9 +140,8 @@ def enroll(
     describer = identify.crop_descriptor() if cropped else identify.load_descriptor(descriptor)
     if folder is None:
         return People(describer, describer.gallery(), cropped)
-    from recovery.identify.folders import load_gallery
-
     gallery, notes = load_gallery(Path(folder), describer, parallel=parallel)
+    gallery.refresh()
     return People(describer, gallery, cropped, notes)
 
 
@@ -153,7 +158,11 @@ def analyse(
     `faces` takes the place of detection. Each face gets up to `limit` candidates, and none that `exclude` names for
     it. Raises `PhotoError` for what is no usable picture; a picture with no face gives no faces.
     """
-    photo = load_photo(source)
+    if not isinstance(people, People | None):
+        raise TypeError(f"`people` must be what `enroll` returns, not a {type(people).__name__}.")
+    if limit < 1:
+        raise ValueError("`limit` must be at least 1.")
+    photo = _load(source)
     found: Sequence[Face | None] = (
         [None] if people and people.cropped else find_faces(photo) if faces is None else faces
     )
@@ -170,8 +179,14 @@ def analyse(
 
 def compare(first: PhotoSource, second: PhotoSource, *, descriptor: str | None = None) -> Comparison:
     """Whether the subjects of two photos are one person, by the part that both show."""
-    one, other = ((photo, find_subject(photo)) for photo in map(load_photo, (first, second)))
+    one, other = ((photo, find_subject(photo)) for photo in map(_load, (first, second)))
     return identify.compare(identify.load_descriptor(descriptor), one, other)
+
+
+def _load(source: PhotoSource) -> Photo:
+    if source is None:
+        raise TypeError("The photo is None, which is what cv2.imread gives for a file that it cannot read.")
+    return load_photo(source)
 
 
 def find_subject(photo: Photo) -> Face:

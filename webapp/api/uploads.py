@@ -1,6 +1,7 @@
 """Take a photo from a program. Sending it again gives the first row back, so a retry makes no duplicate."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import IO
 
 from django.db import transaction
@@ -8,17 +9,15 @@ from django.utils import timezone
 
 from recovery.archives import is_archive
 from recovery.images import PhotoError, check_photo
-from webapp.accounts.audit import Action, record
+from webapp.accounts.audit import record
 from webapp.api.models import ApiKey
 from webapp.errors import Conflict, Refusal
-from webapp.galleries.models import Person
+from webapp.galleries.models import Gallery, Person
 from webapp.galleries.services import valid_name
 from webapp.jobs import queue
 from webapp.jobs.models import Job
 from webapp.photos import deletion, intake, reruns
 from webapp.photos.models import Batch, Photo
-
-CHANGES = (Action.ENROLLED, Action.CHANGED, Action.DELETED)
 
 
 def check(file: IO[bytes]) -> None:
@@ -88,16 +87,12 @@ def _todays_batch(key: ApiKey, kind: Batch.Kind) -> Batch:
 
 def bring_up_to_date(photo: Photo, *, actor: str) -> None:
     """For a photo that was sent again: retry what failed by chance, and rank it again if the gallery has changed."""
-    if intake.retry(Photo.objects.filter(pk=photo.pk)) or photo.state != Job.State.DONE or not photo.gallery:
+    if intake.retry(Photo.objects.filter(pk=photo.pk)) or photo.state != Job.State.DONE or not photo.gallery_id:
         return
-    if run := photo.runs.first():
-        since = photo.job.started if photo.job and photo.job.started else run.created
-        changes = photo.gallery.events.filter(created__gt=since, action__in=CHANGES)
-        if photo.gallery.enrolments.filter(created__gt=since).exists() or changes.exists():
-            try:
-                reruns.run_again(run, actor=actor)
-            except Conflict:  # another request has just done so
-                return
+    run, revised = photo.runs.first(), Gallery.objects.values_list("revised", flat=True).get(pk=photo.gallery_id)
+    if run and revised and revised > ((photo.job and photo.job.started) or run.created):
+        with suppress(Conflict):  # another request has just done so
+            reruns.run_again(run, actor=actor)
 
 
 def settled(photo: Photo, seconds: float) -> Photo:

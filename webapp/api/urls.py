@@ -4,7 +4,7 @@ from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
 from django.http import Http404, HttpRequest, HttpResponse
-from django.urls import include, path, re_path
+from django.urls import URLPattern, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import RedirectView
 
@@ -30,6 +30,7 @@ def _for_programs(view: Callable[..., HttpResponse]) -> Callable[..., HttpRespon
 
 _routes, _app, _namespace = api.urls
 for _route in _routes:
+    assert isinstance(_route, URLPattern)
     _route.callback = _for_programs(_route.callback)
 
 urlpatterns = [

@@ -188,7 +188,7 @@ def test_each_page_for_each_role(world):
                 response = visitors[visitor]("get", path, None)
                 if response.status_code == 405:
                     response = visitors[visitor]("post", path, form)
-            refused = response.status_code >= 400 or response.get("Location", "").startswith("/sign-in/?")
+            refused = 400 <= response.status_code < 503 or response.get("Location", "").startswith("/sign-in/?")
             assert refused == (name in ("welcome", "api-elsewhere")), (name, visitor, response.status_code)
             assert visitor not in ("stranger", "outsider") or not SECRETS.search(response.getvalue()), (name, visitor)
 

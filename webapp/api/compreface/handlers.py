@@ -151,7 +151,7 @@ def detect(work: Work, *, files: Files, finding: dict[str, Any]) -> dict:
 
 def verify(work: Work, *, files: Files, finding: dict[str, Any]) -> dict:
     descriptor, clock, matches = work.galleries.descriptor, _Clock(), []
-    source, found = _find(files, "source", **finding | {"limit": 0})
+    source, found = _find(files, "source", limit=0, threshold=finding["threshold"], detect=finding["detect"])
     chosen = subject(found, source)
     target, faces = _find(files, "target", **finding)
     clock.found()

@@ -37,11 +37,11 @@ class Command(BaseCommand):
     def handle(self, *, action: str, **options: Any) -> None:
         setup.prepare()
         try:
-            {"create": self.create, "list": self.show, "revoke": self.revoke}[action](**options)
+            getattr(self, f"_{action}")(**options)
         except Refusal as refusal:
             raise CommandError(refusal) from None
 
-    def create(self, *, gallery: str, name: str, scopes: list[str], rate: int, **_: Any) -> None:
+    def _create(self, *, gallery: str, name: str, scopes: list[str], rate: int, **_: Any) -> None:
         wanted = " ".join(scopes).lower().replace(",", " ").replace("recognize", "recognise").split()
         with transaction.atomic():
             existing = find_gallery(gallery)
@@ -51,7 +51,7 @@ class Command(BaseCommand):
         self.stderr.write(f"{about}. It is not shown again:", str)
         self.stdout.write(secret)
 
-    def show(self, *, gallery: str | None, **_: Any) -> None:
+    def _list(self, *, gallery: str | None, **_: Any) -> None:
         rows = ApiKey.objects.filter(revoked=None).select_related("gallery").order_by("id")
         if gallery is not None:
             if not (target := find_gallery(gallery)):
@@ -62,7 +62,7 @@ class Command(BaseCommand):
             cells = (key.pk, f"...{key.ending}", key.gallery, ",".join(key.scopes), f"{key.rate}/min", used, key.name)
             self.stdout.write("\t".join(map(str, cells)))
 
-    def revoke(self, *, id: int, **_: Any) -> None:
+    def _revoke(self, *, id: int, **_: Any) -> None:
         if not (key := ApiKey.objects.filter(pk=id).first()):
             raise Refusal(f"There is no key {id}. `facemend key list` shows their numbers.")
         keys.revoke_key(key, actor=operator())
