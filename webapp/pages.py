@@ -86,7 +86,9 @@ def confirm(
     return render(request, "parts/confirm.html", context)
 
 
-def download(content: bytes | Iterable[str], content_type: str, name: str, suffix: str) -> HttpResponseBase:
+def download(
+    content: bytes | Iterable[str] | Iterable[bytes], content_type: str, name: str, suffix: str
+) -> HttpResponseBase:
     """An attachment, named after the last part of a user's `name`."""
     stem = "".join(letter for letter in PurePosixPath(name).name[:100] if letter not in '\\/:*?"<>|;').strip(". ")
     response_class = HttpResponse if isinstance(content, bytes) else StreamingHttpResponse

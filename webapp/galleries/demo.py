@@ -32,6 +32,4 @@ def load_demo(user: User) -> Batch:
     for path in find_photos([FOLDER / "probes", FOLDER / "strangers", FOLDER / "group.jpg"]):
         with path.open("rb") as file:
             intake.add_file(probes, file, path.relative_to(FOLDER).as_posix(), bulk=True)
-    # With several workers, the first photos can be ranked while the last people are still being enrolled.
-    services.request_rematch(gallery, actor=actor)
     return probes

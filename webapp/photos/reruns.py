@@ -56,6 +56,11 @@ def run_afresh(photo: Photo, rotation: int = 0, *, actor: str) -> Job:
     return _rerun(photo, f"Turned by {rotation}°" if rotation else "Analysed afresh", actor, rotation=rotation)
 
 
+def run_again(run: Run, *, actor: str) -> Job:
+    """Rank and restore a run's faces as they are, against the gallery as it is now."""
+    return _rerun(run.photo, "Matched again", actor, rotation=run.rotation, base=run.pk)
+
+
 def add_face(run: Run, box: Sequence[float], *, actor: str) -> Job:
     """Add a face that the detector missed, by its box in the run's pixels."""
     if len(box) != 4 or not all(map(math.isfinite, box)):

@@ -1,13 +1,13 @@
 from django.db import models
 
 from webapp.galleries.models import Person
-from webapp.photos.models import Photo, Sighting
+from webapp.photos.models import Sighting
 
 
 class Decision(models.Model):
     """One reviewer's word on one face. Undoing it deletes the row.
 
-    `enrolled` is the photo that it added to the gallery, and `made_person` says that it created `person`.
+    `made_person` says that it created `person`.
     """
 
     class Kind(models.TextChoices):
@@ -19,7 +19,6 @@ class Decision(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     person = models.ForeignKey(Person, models.CASCADE, null=True, related_name="+")
     actor = models.CharField(max_length=200)
-    enrolled = models.ForeignKey(Photo, models.SET_NULL, null=True, related_name="+")
     made_person = models.BooleanField(default=False)
     created = models.DateTimeField(auto_now_add=True)
 

@@ -35,6 +35,19 @@ def _advance(sighting: Sighting, revision: int | None) -> bool:
     return bool(unchanged.update(revision=F("revision") + 1, held_by="", held_until=None))
 
 
+def _settle(ids: Sequence[int]) -> None:
+    """A face that joined the gallery as someone leaves it again once it is no longer confirmed as them."""
+    confirmed = Sighting.objects.filter(status=Sighting.Status.CONFIRMED)
+    before = set(confirmed.filter(pk__in=ids).values_list("photo", "person"))
+    settle(ids)
+    after = confirmed.filter(photo__in=[photo for photo, _ in before]).values_list("photo", "person")
+    for photo, person in before - set(after):
+        copies = Photo.objects.filter(source=photo, person=person)
+        if batches := list(copies.values_list("batch", flat=True)):
+            deletion.remove_photos(copies)
+            Batch.objects.filter(pk__in=batches, photos=None).delete()
+
+
 @transaction.atomic
 def decide(
     sighting: Sighting, kind: Kind, person: Person | None = None, *, revision: int | None, actor: str
@@ -49,7 +62,7 @@ def decide(
         who = f"{last.actor} has decided about this face" if last else "This face has changed"
         raise Conflict(f"{who} in the meantime, so your decision was not saved.")
     decision = Decision.objects.create(sighting=sighting, kind=kind, person=person, actor=actor)
-    settle([sighting.pk])
+    _settle([sighting.pk])
     sighting.refresh_from_db()
     record(actor, Action.DECIDED, WORDS[Kind(kind)], sighting.gallery, person=person, photo=sighting.photo)
     return decision
@@ -85,7 +98,7 @@ def decide_many(
     decisions = Decision.objects.bulk_create(
         Decision(sighting=face, kind=kind, person=person, actor=actor, made_person=made_person) for face in fresh
     )
-    settle([face.pk for face in fresh])
+    _settle([face.pk for face in fresh])
     detail = f"confirmed {counted(len(fresh), 'face')}" if person else f"marked {counted(len(fresh), 'stranger')}"
     record(actor, Action.DECIDED, detail, gallery, person=person)
     return decisions
@@ -102,9 +115,7 @@ def name_faces(gallery: Gallery, revisions: Mapping[int, int], name: str, *, enr
         face.refresh_from_db()
         clear_enough = decision is decisions[0] or face.occluded <= MOST_COVERED
         if clear_enough and not face.photo.copies.filter(person=person).exists():
-            decision.enrolled = enrol_face(face, actor=actor, batch=batch)
-            decision.save(update_fields=["enrolled"])
-            batch = decision.enrolled.batch
+            batch = enrol_face(face, actor=actor, batch=batch).batch
     return decisions
 
 
@@ -119,12 +130,8 @@ def undo(decisions: Sequence[Decision], *, actor: str) -> None:
         if decision.actor != actor or decision.sighting.decisions.filter(pk__gt=decision.pk).exists():
             raise Conflict("Someone has decided about this face since, so it was left as it is.")
     gallery = decisions[0].sighting.gallery
-    enrolled = Photo.objects.filter(pk__in=[one.enrolled_id for one in decisions if one.enrolled_id])
-    batches = list(enrolled.values_list("batch", flat=True))
-    deletion.remove_photos(enrolled)
-    Batch.objects.filter(pk__in=batches, photos=None).delete()
     Decision.objects.filter(pk__in=[decision.pk for decision in decisions]).delete()
-    settle(faces)
+    _settle(faces)
     for person in {decision.person for decision in decisions if decision.made_person and decision.person}:
         untouched = not (person.notes or person.consent or person.external_id)
         if untouched and not person.photos.exists() and not Decision.objects.filter(person=person).exists():

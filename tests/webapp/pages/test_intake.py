@@ -1,9 +1,11 @@
 import io
 import zipfile
+from datetime import timedelta
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
+from django.utils import timezone
 
 from webapp.galleries import services
 from webapp.jobs.models import Job
@@ -78,6 +80,14 @@ def test_progress_says_what_goes_first_and_is_resent_only_when_it_changes(world)
     assert world.viewer.get(poll, headers={"hx-request": "true"}).status_code == 204
     Job.objects.filter(photos__name="a").update(state="done")
     assert "1 of 5 files" in world.viewer.get(poll, headers={"hx-request": "true"}).text
+
+
+def test_the_time_left_follows_the_pace_so_far(world):
+    batch = world.reviewer.upload(world.gallery, "analyse", {name: world.picture() for name in "abcdefghi"})
+    minute_ago = timezone.now() - timedelta(minutes=1)
+    Batch.objects.update(created=minute_ago - timedelta(seconds=1))
+    Job.objects.filter(photos__name__in=["a", "b", "c"]).update(state="done", started=minute_ago, finished=minute_ago)
+    assert "about 2 min left" in world.viewer.open("batch", batch).text
 
 
 def test_add_queues_a_folder_once(world, tmp_path):

@@ -137,6 +137,16 @@ def test_a_persons_matches_are_confirmed_together(world, ada, bo):
     assert not Sighting.objects.filter(status="confirmed").exists()
 
 
+def test_a_face_leaves_the_gallery_when_it_turns_out_to_be_someone_elses(world, ada, bo):
+    face = world.face({ada: 3})
+    world.reviewer.send("decide", face, person=ada.pk, revision=0)
+    world.reviewer.send("face-enrol", face)
+    world.owner.send("decide", face, person=ada.pk, revision=1)
+    assert ada.photos.count() == 2
+    world.owner.send("decide", face, person=bo.pk, revision=2)
+    assert ada.photos.get().source is None
+
+
 def test_only_a_confirmed_face_joins_the_gallery_and_only_once(world, ada):
     face = world.face({ada: 3})
     assert "Confirm who this is first" in world.reviewer.send("face-enrol", face).text

@@ -27,12 +27,6 @@ class Migration(migrations.Migration):
                 ("made_person", models.BooleanField(default=False)),
                 ("created", models.DateTimeField(auto_now_add=True)),
                 (
-                    "enrolled",
-                    models.ForeignKey(
-                        null=True, on_delete=django.db.models.deletion.SET_NULL, related_name="+", to="photos.photo"
-                    ),
-                ),
-                (
                     "person",
                     models.ForeignKey(
                         null=True, on_delete=django.db.models.deletion.CASCADE, related_name="+", to="galleries.person"
