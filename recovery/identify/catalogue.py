@@ -9,14 +9,14 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from recovery.identify import texture
-from recovery.identify.descriptors import BuiltinDescriptor, NetworkDescriptor, PhotoDescriptor
+from recovery.identify.descriptors import PhotoDescriptor
 from recovery.identify.files import replacing
 from recovery.identify.network import SCALINGS, Network
 from recovery.identify.records import DescriptorError
 from recovery.identify.selftest import working_scaling
 from recovery.paths import home
 
-RECIPE = 1  # raise it when the views, the alignment or the built-in features' code change: galleries are re-indexed
+RECIPE = 2  # raise it when the views, the alignment or the built-in features' code change: galleries are re-indexed
 
 SFACE_REPOSITORY = "opencv/face_recognition_sface"
 SFACE_FILE = "face_recognition_sface_2021dec.onnx"
@@ -32,7 +32,7 @@ def load_descriptor(setting: str | None = None) -> PhotoDescriptor:
     """
     setting = setting or chosen()
     if setting == "builtin" or (setting == "sface" and not sface_path().is_file()):
-        return _builtin()
+        return PhotoDescriptor(f"builtin-{_recipe()}", "builtin")
     if setting == "sface":
         return _from_file(sface_path(), "sface", "0..255")
     path = Path(setting).expanduser().absolute()
@@ -56,7 +56,7 @@ def choose(setting: str) -> PhotoDescriptor:
     if setting not in ("sface", "builtin"):
         setting = str(Path(setting).expanduser().absolute())
     descriptor = load_descriptor(setting)
-    descriptor.cohort()
+    descriptor.layout()
     with replacing(home() / "descriptor.json") as file:
         file.write(json.dumps({"format": 1, "descriptor": setting}).encode())
     return descriptor
@@ -88,13 +88,13 @@ def fetch_sface() -> None:
     if _digest(path) != SFACE_SHA256:
         path.unlink()
         raise DescriptorError("sface could not be fetched: the download does not have the expected checksum.")
-    _from_file(path, "sface", "0..255").cohort()
+    _from_file(path, "sface", "0..255").layout()
     path.replace(target)
 
 
 @cache
-def _builtin() -> PhotoDescriptor:
-    return BuiltinDescriptor(f"builtin-{RECIPE}-{zlib.crc32(texture.FILE.read_bytes()):08x}", "builtin")
+def _recipe() -> str:
+    return f"{RECIPE}-{zlib.crc32(texture.FILE.read_bytes()):08x}"
 
 
 def _from_file(path: Path, name: str, scaling: str) -> PhotoDescriptor:
@@ -122,7 +122,7 @@ def _tested(path: Path, name: str, scaling: str, version: tuple[int, int]) -> Ph
         found = working_scaling([Network(path, digest, one) for one in allowed])
         with suppress(OSError), replacing(marker(found)):
             pass
-    return NetworkDescriptor(f"onnx-{RECIPE}-{digest[:16]}-{numbers[found]}", name, Network(path, digest, found))
+    return PhotoDescriptor(f"onnx-{_recipe()}-{digest[:16]}-{numbers[found]}", name, Network(path, digest, found))
 
 
 def _digest(path: Path) -> str:

@@ -11,19 +11,19 @@ from recovery.face import Face
 from recovery.faces import shape
 from recovery.identify.calibration import rarity_among
 from recovery.identify.descriptors import Descriptor
-from recovery.identify.gallery import Gallery, best_first, conclude
+from recovery.identify.directions import DirectionClassifier
+from recovery.identify.gallery import CARRIERS, Gallery, best_first, conclude
 from recovery.identify.paper import PaperClassifier, Reading
 from recovery.identify.records import Candidate, Identification, Probe, Template
 from recovery.images import Photo
 
 Classifier = Callable[[np.ndarray], Reading]
 METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Classifier]] = {
-    "default": PaperClassifier,
+    "default": DirectionClassifier,
     "paper": PaperClassifier,
 }
 SIZE = (60, 84)  # width and height of the paper's AR crops; larger pictures are reduced to this area
 ANCHORS = np.array([[15.0, 33.0], [44.0, 33.0], [29.5, 65.0]])  # the eyes and the middle of the mouth
-CARRIERS = 3
 
 
 def aligned_grey(photo: Photo, face: Face) -> tuple[np.ndarray, np.ndarray]:

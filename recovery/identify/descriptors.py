@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate, pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -15,13 +16,14 @@ from recovery.identify import cohort, views
 from recovery.identify.files import replacing
 from recovery.identify.gallery import Gallery
 from recovery.identify.network import Network, unit
-from recovery.identify.people import Space, ViewGallery
+from recovery.identify.people import Layout, ViewGallery
 from recovery.identify.records import Probe, Template
+from recovery.identify.reference import TEXTURE
 from recovery.identify.texture import load_texture
 from recovery.images import Photo
 from recovery.paths import home
 
-FRAME = (views.SIDE, views.SIDE)
+STEPS = 24  # of a stored byte, in the root mean square of a block's values
 
 
 @dataclass(frozen=True)
@@ -54,90 +56,88 @@ class Descriptor(ABC):
 
 @dataclass(frozen=True)
 class PhotoDescriptor(Descriptor):
-    """A descriptor of faces in everyday photos, with one vector for each of its `view_names`."""
+    """The descriptor of faces in everyday photos: the built-in features and, if there is a `network`, its views.
 
-    view_names: ClassVar[tuple[str, ...]]
-    ridge: ClassVar[float]
+    The built-in features are local, so a mask applies to them directly. A network sees the whole face, so the mask
+    is applied before it: a face is enrolled under each standard cover, and a probe takes the one nearest its mask.
+    """
+
+    network: Network | None = None
 
     def template(self, photo: Photo, face: Face | None) -> Template:
         assert face
-        return Template(self.key, self._enrol(photo, face).astype(np.float16))
+        blocks = []
+        if self.network:
+            crop, hidden, _ = _aligned(photo, face)
+            if views.choose(hidden) != views.BARE:  # or strangers who wear the same thing would match
+                crop = views.paint(crop, views.grow(hidden))
+            blocks += list(self.network([views.paint(crop, view.cover) for view in views.VIEWS.values()]))
+        return Template(self.key, _to_bytes([*blocks, _texture(photo, face)]))
 
     def probe(self, photo: Photo, face: Face | None) -> Probe:
         assert face
-        matrix = views.align(face.landmarks)
-        hidden = face.mask.warp(matrix, FRAME)
-        plan, vectors = self._describe(photo, face, matrix, hidden)
-        shown = shape.hull(shape.transform(face.landmarks, matrix), FRAME) | views.OVAL
-        return Probe(self.key, vectors.astype(np.float16), plan, np.packbits(shown & ~hidden, 1), matrix, face.occluded)
+        crop, hidden, matrix = _aligned(photo, face)
+        view = views.choose(hidden)
+        if not self.network:
+            plan, blocks = [TEXTURE], [_texture(photo, face)]
+        elif view == views.BARE:
+            plan, blocks = [view], list(self.network([crop]))
+        else:
+            covered = views.paint(crop, views.VIEWS[view].cover | views.grow(hidden))
+            plan, blocks = [view, views.BARE, TEXTURE], [*self.network([covered, crop]), _texture(photo, face)]
+        shown = np.packbits(views.OVAL & ~hidden, axis=1)
+        return Probe(self.key, _to_bytes(blocks), "+".join(plan), shown, matrix, face.occluded)
 
     def gallery(self) -> Gallery:
-        return ViewGallery(self.key, Space(self.view_names, self.ridge, self.cohort))
+        return ViewGallery(self.key, self.layout)
+
+    def layout(self) -> Layout:
+        return _layout(self)
 
     def as_template(self, probe: Probe) -> Template:
-        """The probe's first description stands for every view, moved as the cohort's mean moves between them."""
-        means = self.cohort().mean(1)
-        own = means[self.view_names.index(probe.plan.split("+")[0])]
-        return Template(probe.descriptor, (probe.vectors[0] - own + means).astype(np.float16))
-
-    def cohort(self) -> np.ndarray:
-        """The synthetic strangers' descriptions: (view, stranger, value)."""
-        return _cohort(self)
-
-    def _stranger(self, photo: Photo, face: Face) -> np.ndarray:
-        return self._enrol(photo, face)
-
-    @abstractmethod
-    def _enrol(self, photo: Photo, face: Face) -> np.ndarray:
-        """A vector for each view."""
-
-    @abstractmethod
-    def _describe(self, photo: Photo, face: Face, matrix: np.ndarray, hidden: np.ndarray) -> tuple[str, np.ndarray]:
-        """A probe's plan and vectors. `hidden` is its mask in the aligned frame, which `matrix` leads to."""
+        """The probe's first description stands for every view, moved as the cohort's mean moves between views."""
+        if not self.network:
+            return super().as_template(probe)
+        layout, plan = self.layout(), probe.plan.split("+")
+        vectors, own = layout.cohort.mean(0), layout.blocks[plan[0]]
+        change = probe.vectors[: own.stop - own.start] - vectors[own]
+        vectors[: layout.blocks[TEXTURE].start] += np.tile(change, len(views.VIEWS))
+        if TEXTURE in plan:
+            vectors[layout.blocks[TEXTURE]] = probe.vectors[-load_texture().size :]
+        return Template(probe.descriptor, np.rint(vectors).clip(-127, 127).astype(np.int8))
 
 
-@dataclass(frozen=True)
-class BuiltinDescriptor(PhotoDescriptor):
-    """Our own features. They are local, so a mask applies to them directly and one view is enough."""
-
-    view_names = (views.BARE,)
-    ridge = 4.0
-
-    def _enrol(self, photo: Photo, face: Face) -> np.ndarray:
-        return unit(load_texture().describe(photo.pixels, face.landmarks, face.mask))[None]
-
-    def _describe(self, photo: Photo, face: Face, matrix: np.ndarray, hidden: np.ndarray) -> tuple[str, np.ndarray]:
-        return views.BARE, self._enrol(photo, face)
+def _aligned(photo: Photo, face: Face) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The face and its mask in the aligned frame, and the matrix that leads there."""
+    matrix = views.align(face.landmarks)
+    return shape.crop(photo.pixels, matrix, views.FRAME), face.mask.warp(matrix, views.FRAME), matrix
 
 
-@dataclass(frozen=True)
-class NetworkDescriptor(PhotoDescriptor):
-    """A learned descriptor. It sees the whole face, so the mask is applied before it, as one of the views."""
+def _texture(photo: Photo, face: Face) -> np.ndarray:
+    return unit(load_texture().describe(photo.pixels, face.landmarks, face.mask))
 
-    network: Network
-    view_names = tuple(views.VIEWS)
-    ridge = 0.5
 
-    def _enrol(self, photo: Photo, face: Face) -> np.ndarray:
-        crop = shape.crop(photo.pixels, views.align(face.landmarks), FRAME)
-        return self.network([views.paint(crop, cover) for cover, _ in views.VIEWS.values()])
-
-    def _describe(self, photo: Photo, face: Face, matrix: np.ndarray, hidden: np.ndarray) -> tuple[str, np.ndarray]:
-        crop, view = shape.crop(photo.pixels, matrix, FRAME), views.choose(hidden)
-        if view == views.BARE:
-            return view, self.network([crop])
-        return f"{view}+{views.BARE}", self.network(
-            [views.paint(crop, views.VIEWS[view][0] | views.grow(hidden)), crop]
-        )
+def _to_bytes(blocks: list[np.ndarray]) -> np.ndarray:
+    """Unit vectors end to end, at a byte a value."""
+    scaled = np.concatenate([block * STEPS * len(block) ** 0.5 for block in blocks])
+    return np.rint(scaled).clip(-127, 127).astype(np.int8)
 
 
 @lru_cache(maxsize=4)
-def _cohort(descriptor: PhotoDescriptor) -> np.ndarray:
-    """Describing the cohort takes seconds, so the result is kept in the data folder, if that can be written."""
+def _layout(descriptor: PhotoDescriptor) -> Layout:
+    described = _describe_cohort(descriptor)
+    names = list(views.VIEWS) if descriptor.network else []
+    sizes = [(described.shape[1] - load_texture().size) // len(names) for _ in names] + [load_texture().size]
+    parts = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+    return Layout(dict(zip([*names, TEXTURE], parts, strict=True)), described)
+
+
+def _describe_cohort(descriptor: PhotoDescriptor) -> np.ndarray:
+    """This takes seconds, so the result is kept in the data folder, if that can be written."""
     name = f"cohort-{descriptor.key}-{zlib.crc32(cohort.FILE.read_bytes()):08x}.npy"
     with suppress(OSError, ValueError, EOFError):
         return np.load(home() / "cache" / name)
-    described = np.stack([descriptor._stranger(photo, face) for photo, face in cohort.strangers()], axis=1)
+    described = np.array([descriptor.template(photo, face).vectors for photo, face in cohort.strangers()])
     with suppress(OSError), replacing(home() / "cache" / name) as file:
         np.save(file, described)
     return described

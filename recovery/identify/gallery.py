@@ -8,6 +8,8 @@ import numpy as np
 from recovery.identify.records import Candidate, Identification, Probe, Template
 from recovery.identify.verdicts import MATCH, UNLIKE, judge
 
+CARRIERS = 3  # entries that a candidate lists
+
 
 class Gallery(ABC):
     """Entries (one for each enrolled face) grouped by person. Changes count from the next ranking on."""
@@ -86,5 +88,6 @@ def best_first(scores: np.ndarray, count: int) -> np.ndarray:
 def conclude(probe: Probe, candidates: list[Candidate], compared: str, limit: int) -> Identification:
     """The result for a ranking. The verdict weighs the runner-up even where `limit` leaves them out."""
     verdict, reason = judge(candidates, probe.occluded)
-    shown = np.unpackbits(probe.shown, axis=1).view(bool)
-    return Identification(verdict, reason, tuple(candidates[:limit]), compared, probe.occluded, shown, probe.matrix)
+    return Identification(
+        verdict, reason, tuple(candidates[:limit]), compared, probe.occluded, probe.compared, probe.matrix
+    )

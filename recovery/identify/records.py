@@ -58,14 +58,14 @@ class _Stored:
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Template(_Stored):
-    """An enrolled face: a row of `vectors` for each view or, for an aligned crop, its grey pixels."""
+    """An enrolled face: its descriptions end to end or, for an aligned crop, its grey pixels."""
 
     vectors: np.ndarray
 
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Probe(_Stored):
-    """A face to name: `vectors` are its descriptions, and `plan` names the way that they meet a gallery's views.
+    """A face to name: `vectors` are its descriptions, end to end, and `plan` names the block that each meets.
 
     `shown` is the packed bool picture of the aligned frame's part that is compared, and `matrix` (2, 3) takes the
     photo to that frame.
@@ -76,6 +76,11 @@ class Probe(_Stored):
     shown: np.ndarray
     matrix: np.ndarray
     occluded: float
+
+    @property
+    def compared(self) -> np.ndarray:
+        """`shown`, unpacked."""
+        return np.unpackbits(self.shown, axis=1).view(bool)
 
 
 @dataclass(frozen=True)

@@ -1,27 +1,48 @@
 """The aligned face that a descriptor network sees, the standard covers, and the choice among them."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 from recovery.faces import shape
-from recovery.identify.records import Probe
 
 SIDE = 112
+FRAME = (SIDE, SIDE)
 POINTS = np.array([[38.29, 51.70], [73.53, 51.50], [56.03, 71.74], [41.55, 92.37], [70.73, 92.20]])  # ArcFace's
 GREY = 127
 BARE = "bare"
-LEAST_HIDDEN = 0.06
+LEAST_HIDDEN = 0.06  # of the oval; a descriptor hardly notices less
 
 _Y, _X = np.mgrid[:SIDE, :SIDE]
-# For each view: the part of the frame that is covered, and what is left, in words.
+_OUT = np.abs(_X - 55.5)  # from the middle
+
+
+class View(NamedTuple):
+    """`cover` is the part of the frame that is painted over, and `rest` says what is left."""
+
+    cover: np.ndarray
+    rest: str
+
+
+def _ellipse(x: float, y: float, across: float, down: float) -> np.ndarray:
+    return ((_X - x) / across) ** 2 + ((_Y - y) / down) ** 2 < 1
+
+
+OVAL = _ellipse(55.5, 64, 42, 50)
 VIEWS = {
-    BARE: (_Y < 0, "the whole face"),
-    "lower": (_Y >= 62, "the eyes and forehead"),
-    "eyes": ((_Y >= 40) & (_Y < 66), "the face without the eyes"),
-    "left": (_X < 56, "the right side of the picture"),
-    "right": (_X >= 56, "the left side of the picture"),
+    BARE: View(_Y < 0, "the whole face"),
+    "lower": View(np.minimum(58 + _OUT / 4, 65) <= _Y, "the eyes and forehead"),
+    "eyes": View(
+        _ellipse(36.5, 54, 20, 13) | _ellipse(74.5, 54, 20, 13) | (_OUT < 20) & (np.abs(_Y - 50) < 5),
+        "the face without the eyes",
+    ),
+    "mouth": View(_ellipse(55.5, 96, 30, 24), "the face without the mouth"),
+    "nose": View(_ellipse(55.5, 68, 22, 25), "the face without its middle"),
+    "left": View(_ellipse(32, 48, 26, 24), "the face without the part at the picture's left"),
+    "right": View(_ellipse(79, 48, 26, 24), "the face without the part at the picture's right"),
 }
-OVAL = ((_X - 55.5) / 42) ** 2 + ((_Y - 64) / 50) ** 2 < 1
+_COVERS = np.array([view.cover[OVAL] for view in VIEWS.values()], np.float32)
 
 
 def align(landmarks: np.ndarray) -> np.ndarray:
@@ -30,22 +51,26 @@ def align(landmarks: np.ndarray) -> np.ndarray:
 
 
 def choose(hidden: np.ndarray) -> str:
-    """The view whose cover is most like a mask of the frame."""
-    hidden = hidden & OVAL
-    if hidden.sum() < LEAST_HIDDEN * OVAL.sum():
+    """The view whose cover overlaps best with a mask of the frame."""
+    inside = hidden[OVAL].astype(np.float32)
+    if inside.mean() < LEAST_HIDDEN:
         return BARE
-    return max(VIEWS, key=lambda view: (VIEWS[view][0] & hidden).sum() / (VIEWS[view][0] & OVAL | hidden).sum())
+    shared = _COVERS @ inside
+    return list(VIEWS)[int(np.argmax(shared / (_COVERS.sum(1) + inside.sum() - shared)))]
+
+
+def in_words(hidden: np.ndarray) -> str:
+    """The part of a face that a mask of the frame leaves."""
+    view = VIEWS[choose(hidden)]
+    outside = (hidden & OVAL & ~view.cover).sum()
+    return view.rest if outside < 0.15 * OVAL.sum() else "the part of the face that shows"
 
 
 def paint(crop: np.ndarray, hidden: np.ndarray) -> np.ndarray:
-    """The aligned face with its `hidden` pixels in plain grey."""
+    """The aligned face with its `hidden` pixels in plain grey, which a descriptor does not take for a feature."""
     return np.where(hidden[..., None], np.uint8(GREY), crop)
 
 
 def grow(hidden: np.ndarray) -> np.ndarray:
+    """The mask with the occluder's fringe."""
     return cv2.dilate(hidden.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-
-
-def in_words(probe: Probe) -> str:
-    """The part of a probe's face that was compared."""
-    return VIEWS[choose(~np.unpackbits(probe.shown, axis=1).view(bool))][1]

@@ -1,0 +1,117 @@
+"""What is fitted to a gallery: a metric for each block of the descriptions, and the scores that strangers reach."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from recovery.identify.calibration import Tail
+from recovery.identify.crc import precision
+
+TEXTURE = "texture"  # the block of built-in features; every other block is a descriptor's view
+TEXTURE_WEIGHT = 0.5  # beside 1 for each view
+RIDGE = 3  # times the features' mean variance
+COHORT_WEIGHT = 4  # in the mean face, the whole cohort counts as this many enrolled people
+HELD_OUT = 600
+
+
+class Metric:
+    """Collaborative representation over the centred descriptions D of a sample of people.
+
+    A probe y's code on a person g is g'Py, with P = (DD' + ridge I)^-1. Divided by the lengths of both in P, it is
+    a cosine from which what many people share has been taken out. The sample fixes P, so anyone can be scored
+    without being in it, at the cost of one dot product.
+    """
+
+    def __init__(self, people: np.ndarray, cohort: np.ndarray) -> None:
+        self.mean = (people.sum(0) + COHORT_WEIGHT * cohort.mean(0)) / (len(people) + COHORT_WEIGHT)
+        dictionary = np.r_[people - self.mean, cohort - cohort.mean(0)].T
+        self._precision = precision(dictionary, RIDGE * float((dictionary**2).sum()) / len(dictionary))
+        sample = np.r_[people, cohort]
+        self.sample = (sample - self.mean) / self.lengths(sample)[:, None]
+
+    def lengths(self, rows: np.ndarray) -> np.ndarray:
+        centred = rows - self.mean
+        return np.sqrt(np.maximum(np.einsum("ij,ij->i", centred @ self._precision, centred), np.float32(1e-12)))
+
+    def duals(self, centred: np.ndarray) -> np.ndarray:
+        """Py for each row y."""
+        return centred @ self._precision
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """A probe, ready to meet people: a dual vector for each block in its plan.
+
+    The sum of its `term`s, less `offset`, is in standard deviations of its likeness to the reference's people.
+    """
+
+    duals: dict[str, np.ndarray]
+    metrics: Mapping[str, Metric]
+    offset: float
+
+    def term(self, block: str, rows: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        likeness = rows @ self.duals[block]
+        likeness -= self.metrics[block].mean @ self.duals[block]
+        likeness /= lengths
+        return likeness
+
+
+class Reference:
+    """Fitted to some `people` and the `cohort`, both (count, values), whose values fall into named `blocks`.
+
+    A probe's plan lists the blocks that it has descriptions for, and the rest are masked out.
+    """
+
+    def __init__(self, blocks: Mapping[str, slice], people: np.ndarray, cohort: np.ndarray) -> None:
+        self.metrics = {name: Metric(people[:, part], cohort[:, part]) for name, part in blocks.items()}
+        self._enrolled = len(people)
+        self._tails: dict[tuple[str, ...], Tail] = {}
+
+    def query(self, plan: Sequence[str], vectors: np.ndarray) -> Query:
+        """`vectors` holds the probe's descriptions end to end, in the order of its plan."""
+        duals: dict[str, np.ndarray] = {}
+        fused, start = np.float32(0), 0
+        for block in plan:
+            metric = self.metrics[block]
+            dual = metric.duals(vectors[start : start + len(metric.mean)] - metric.mean)
+            likeness = metric.sample @ dual
+            gain = _gain(block, likeness)
+            duals[block] = duals.get(block, 0) + gain * dual
+            fused, start = fused + gain * likeness, start + len(dual)
+        others = np.delete(fused, fused.argmax())  # the best may be the probe's own person
+        spread = max(float(others.std()), 1e-6)
+        return Query(
+            {block: dual / spread for block, dual in duals.items()}, self.metrics, float(others.mean()) / spread
+        )
+
+    def rarity(self, plan: Sequence[str], standard: np.ndarray, people: int) -> np.ndarray:
+        """The scores of a query's standard likenesses, in a gallery of so many `people`."""
+        if (key := tuple(plan)) not in self._tails:
+            self._tails[key] = self._leave_one_out(plan)
+        return self._tails[key].rarity(standard - self._allowance(plan), people)
+
+    def _allowance(self, plan: Sequence[str]) -> float:
+        """People in one user's photos are more alike than the cohort is to them, and few of them can't show it."""
+        return 0.0
+
+    def _leave_one_out(self, plan: Sequence[str]) -> Tail:
+        """Each of some people plays the stranger, and is ranked against the rest."""
+        count = len(self.metrics[plan[0]].sample)
+        held, fused = evenly(count, HELD_OUT), np.float32(0)
+        others = np.arange(count) != held[:, None]
+        for block in plan:
+            metric = self.metrics[block]
+            likeness = (metric.duals(metric.sample[held]) @ metric.sample.T)[others].reshape(len(held), -1)
+            fused = fused + _gain(block, likeness) * likeness
+        return Tail.fit((fused.max(1) - fused.mean(1)) / (fused.std(1) + 1e-6), count - 1)
+
+
+def evenly(count: int, most: int) -> np.ndarray:
+    """Up to `most` of the positions below `count`, evenly spaced."""
+    return np.arange(count) if count <= most else np.arange(most) * count // most
+
+
+def _gain(block: str, likeness: np.ndarray) -> np.ndarray:
+    """The factor that gives a block its weight, whatever the spread of its likenesses."""
+    return (TEXTURE_WEIGHT if block == TEXTURE else 1) / (likeness.std(-1, keepdims=True) + np.float32(1e-12))
