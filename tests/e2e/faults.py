@@ -166,13 +166,13 @@ class Trial:
         photo = self.client.send(unique((DEMO / "gallery/Laurel_Demo/front.jpg").read_bytes()), person="Laurel")
         for _ in range(4):
             self.send(unique((DEMO / "probes/Laurel_Demo/laurel-mask.jpg").read_bytes()), self.rounds[-1])
-        self.client.call("DELETE", f"/people/{photo['person']['id']}")
+        patiently(lambda: self.client.call("DELETE", f"/people/{photo['person']['id']}"))
 
     def delete_gallery(self):
         doomed = Client(self.site, "Doomed")
         for path in PHOTOS[:4]:
             doomed.call("POST", "/analyse?wait=0", fields={"file": (path.name, path.read_bytes())})
-        doomed.call("DELETE", "/gallery")
+        patiently(lambda: doomed.call("DELETE", "/gallery"))
 
     def second_serve(self):
         elsewhere = {"FACEMEND_HOME": str(self.site.home.with_name("second"))}

@@ -61,6 +61,15 @@ def test_paths(names, expected):
     assert paths(archive_of(*names)) == expected
 
 
+def test_a_reader_can_ask_for_some_files_only():
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name in ("Export/Ada/1.jpg", "Export/list.json"):
+            archive.writestr(name, name)
+    (member,) = read_archive(file, only=lambda path: str(path) == "list.json")
+    assert member.data == b"Export/list.json"
+
+
 def test_one_bad_file_spoils_no_other():
     buffer = archive_of("damaged.jpg", "good.jpg", method=zipfile.ZIP_STORED)
     with zipfile.ZipFile(buffer, "a") as archive:

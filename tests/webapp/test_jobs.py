@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db import OperationalError, connection
+from django.db import IntegrityError, OperationalError, connection
 from django.utils import timezone
 
 from recovery.images import PhotoError
@@ -115,7 +115,12 @@ def test_a_failure_has_a_plain_reason_and_the_next_job_goes_on(error, reason, co
 
 
 @pytest.mark.parametrize(
-    ("error", "cause"), [(OSError(errno.ENOSPC, "No space"), "disk is full"), (OperationalError(), "database")]
+    ("error", "cause"),
+    [
+        (OSError(errno.ENOSPC, "No space"), "disk is full"),
+        (OperationalError(), "database"),
+        (IntegrityError("violates foreign key constraint"), "same moment"),
+    ],
 )
 def test_an_outage_postpones_a_job_until_it_has_lasted_too_long(error, cause, handle, run_jobs):
     job = queue.enqueue("test")

@@ -2,14 +2,16 @@
 
 import errno
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import IntegrityError, InterfaceError, OperationalError, connection
 
 DISK_FULL = "The server's disk is full."
 NO_DATABASE = "The database cannot be reached."
 NO_STORAGE = "The file storage cannot be reached."
+OVERTAKEN = "Something that this needs was changed at the same moment."
 
 log = logging.getLogger(__name__)
 
@@ -18,6 +20,9 @@ def outage(error: BaseException) -> str:
     """A sentence that names the outage behind `error`, or an empty string if it is none."""
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return DISK_FULL
+    # PostgreSQL lets a deletion run beside the storing of a result that refers to it, and refuses the later of the two.
+    if isinstance(error, IntegrityError | OperationalError) and re.search("foreign key|deadlock", str(error)):
+        return OVERTAKEN
     if isinstance(error, OperationalError | InterfaceError):
         return DISK_FULL if "disk is full" in str(error) or "No space left" in str(error) else NO_DATABASE
     if type(error).__module__.startswith(("boto", "s3transfer")):

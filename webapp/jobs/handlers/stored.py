@@ -18,7 +18,7 @@ from webapp.photos.models import Enrolment, Photo
 @contextmanager
 def working_on(photo_id: int) -> Iterator[Photo]:
     """The photo's row. If it is deleted meanwhile, so are the files that were written for it."""
-    photo = Photo.objects.select_related("batch", "gallery").filter(pk=photo_id).first()
+    photo = Photo.objects.filter(pk=photo_id).first()
     if photo is None:
         raise JobLost
     try:
