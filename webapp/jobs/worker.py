@@ -92,7 +92,7 @@ class WorkerProcess:
         with self._busy:
             if not self._prepare():
                 return
-            self.runner.galleries.descriptor.cohort()  # seconds for a new model, which the first job is spared
+            self.runner.galleries.descriptor.layout()  # seconds for a new model, which the first job is spared
             self.runner.galleries.tidy()
             agreed = workers_agree()
             if agreed and self._indexed_for != self._state["descriptor_key"]:

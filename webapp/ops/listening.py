@@ -22,7 +22,7 @@ def listen(host: str, port: int) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=1024)
     except (OSError, OverflowError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno and error.errno > 0 else error
         raise CommandError(f"Cannot listen on {host}:{port}: {cause}. Choose another with --host or --port.") from None
     if host not in LOOPBACK and not settings.PUBLIC_URL and not os.environ.get("FACEMEND_ALLOWED_HOSTS"):
         # Nobody has said by which name the other machines know this one.

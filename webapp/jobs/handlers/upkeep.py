@@ -53,7 +53,8 @@ def rematch(work: Work, *, gallery: int) -> None:
     photos = sorted(set(sightings.values_list("photo", flat=True)))
     for start in range(0, len(photos), CHUNK):
         work.breathe()
-        held, rankings = work.galleries.get(gallery), {}
+        held = work.galleries.get(gallery)
+        rankings: dict[int, identify.Identification] = {}
         chunk = Sighting.objects.filter(photo__in=photos[start : start + CHUNK]).select_related("result")
         for _, of_photo in groupby(chunk.order_by("photo", "id"), lambda sighting: sighting.photo_id):
             rejected = {found.result: set(map(str, found.rejected)) for found in of_photo if found.result}

@@ -49,7 +49,12 @@ def main(argv: list[str]) -> int:
         client = Client(site, "Load")
         client.enroll(options.sets.gallery)
         (worker,), batch = site.worker_processes(), client.start_batch()
-        samples = memory_during(worker, lambda: (upload(client, batch, photos, CLIENTS), client.finish(batch, every=2)))
+
+        def send_all() -> None:
+            upload(client, batch, photos, CLIENTS)
+            client.finish(batch, every=2)
+
+        samples = memory_during(worker, send_all)
         counts, locked = client.finish(batch), site.log.read_text().count("database is locked")
         print(f"{CLIENTS} clients sent {counts['total']:,} photos, one in {LARGE_EVERY} of 12 or 24 megapixels.")
         print(f"Done: {counts['done']:,}. Failed: {counts['failed']:,}. Refused: 0. Database locked: {locked}.")
