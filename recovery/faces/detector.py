@@ -16,7 +16,7 @@ STEP = 4  # between the levels of the pyramid
 TILE = 1024  # large levels are cut up, to bound memory
 OVERLAP = 128
 FULL_SIZE_PIXELS = 1_500_000  # larger photos are searched reduced, to half their size at the least
-LEAST_SCORE = 0.25
+LEAST_SCORE = 0.38
 
 
 def propose(pixels: np.ndarray) -> list[tuple[float, Pose]]:

@@ -76,6 +76,7 @@ def train(course: Course, argv: list[str]) -> None:
     use_one_thread()
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.backends.cudnn.benchmark = True
+    torch.set_flush_denormal(True)
     torch.manual_seed(args.seed)
     network = course.network().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     pair = optimisers(network)
