@@ -10,6 +10,7 @@ STEPS = {
     "landmarks": ("recovery.training.finder.landmarks:main", "the dlib predictor that corrects the landmarks"),
     "dictionaries": ("recovery.training.dictionaries:main", "restoration's dictionaries, from FairFace or your photos"),
     "refiner": ("recovery.training.refiner.train:main", "the network that finishes a restored face"),
+    "portraits": ("recovery.training.portraits:main", "the average faces that lend a restored face its lines"),
     "features": ("recovery.training.features:main", "the built-in features of identification"),
     "cohort": ("recovery.training.cohort:main", "the synthetic strangers that calibrate small galleries"),
     "demo": ("recovery.training.demo:main", "the demo's synthetic people"),
