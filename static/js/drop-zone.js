@@ -4,10 +4,18 @@ import { showError } from "./page.js";
 import { isArchive, upload } from "./upload.js";
 
 const JUNK = /(^|\/)(\.|__MACOSX\/|Thumbs\.db$|desktop\.ini$)/i;
+const PREVIEWS = 5;
 
 const folders = (item) => item.path.split("/").slice(0, -1);
 const stem = (item) => item.path.split("/").at(-1).replace(/\.\w+$/, "");
 const listed = (files) => [...files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));
+
+/** A file that the browser cannot show has no preview. */
+function preview({ file }) {
+  const image = Object.assign(new Image(), { alt: "", src: URL.createObjectURL(file) });
+  image.addEventListener("error", () => image.remove());
+  return image;
+}
 
 function closed(dialog) {
   dialog.returnValue = "";
@@ -80,7 +88,11 @@ class DropZone extends HTMLElement {
     const input = dialog.querySelector("input");
     input.value = [...names][0];
     dialog.querySelector("h2").textContent = items.length > 1 ? `Who is in these ${items.length} photos?` : "Who is this?";
+    dialog.querySelector("[value=files]").textContent = items.length > 1 ? "Name each after its file" : "Use the file's name";
+    const previews = items.filter((item) => item.file).slice(0, PREVIEWS).map(preview);
+    dialog.querySelector(".previews").replaceChildren(...previews);
     const choice = await closed(dialog);
+    for (const image of previews) URL.revokeObjectURL(image.src);
     for (const item of items) item.person = choice === "files" ? stem(item) : input.value;
     return Boolean(choice);
   }

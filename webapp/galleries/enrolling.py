@@ -46,7 +46,7 @@ def choose_face(
         raise Refusal("No face was found in this photo.", "no_face")
     if len(faces) == 1:
         return faces[0]
-    photo.choices = {"size": [picture.width, picture.height], "boxes": [list(face.box) for face in faces]}
+    photo.choices = {"size": [picture.width, picture.height], "boxes": sorted(list(face.box) for face in faces)}
     pictures.store_preview(photo.folder, picture)
     Photo.objects.filter(pk=photo.pk).update(choices=photo.choices)
     for face in faces:

@@ -137,7 +137,8 @@ def same_files(gallery_id: int | None, kind: str, sha256: str, person_name: str,
     """
     filed = path if _in_own_folder(path, person_name) else None
     # Only the checksum is left to the database, which would otherwise be tempted by the gallery's index.
-    same = Photo.objects.filter(sha256=sha256).select_related("batch", "job", "person")
+    ids = list(Photo.objects.filter(sha256=sha256).order_by().values_list("pk", flat=True))
+    same = Photo.objects.filter(pk__in=ids).select_related("batch", "job", "person") if ids else []
     return [
         other
         for other in same

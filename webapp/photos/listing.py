@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import Case, Count, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.http import QueryDict
 from django.utils import timezone
 
@@ -110,14 +110,19 @@ def _time_for(jobs: int, batch: Batch) -> timedelta | None:
 
 
 def summarised(batches: QuerySet[Batch]) -> QuerySet[Batch]:
-    """Batches with their number of files, and the first face found in each."""
+    """Batches that hold files, with their number, and the first file and face of each."""
     photos = Photo.objects.filter(batch=OuterRef("pk")).order_by().values("batch")
     faces = Sighting.objects.filter(batch=OuterRef("pk")).exclude(result=None).order_by("id")
-    return batches.select_related("owner").annotate(
-        file_count=Subquery(photos.annotate(count=Count("*")).values("count")),
-        cover=Subquery(faces.values("result")[:1]),
-        enrolled_cover=Subquery(photos.exclude(enrolment=None).order_by("id").values("enrolment")[:1]),
-        last_state=Subquery(photos.exclude(job=None).order_by("-id").values("job__state")[:1]),
+    return (
+        batches.filter(Exists(photos))
+        .select_related("owner")
+        .annotate(
+            file_count=Subquery(photos.annotate(count=Count("*")).values("count")),
+            first_file=Subquery(photos.order_by("id").values("name")[:1]),
+            cover=Subquery(faces.values("result")[:1]),
+            enrolled_cover=Subquery(photos.exclude(enrolment=None).order_by("id").values("enrolment")[:1]),
+            last_state=Subquery(photos.exclude(job=None).order_by("-id").values("job__state")[:1]),
+        )
     )
 
 

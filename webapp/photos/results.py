@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 from django.db import transaction
@@ -13,7 +14,7 @@ from recovery.identify.records import Identification
 from webapp.galleries.models import Person
 from webapp.photos import boxes, pictures, regions
 from webapp.photos.models import Candidate, Photo, Result, Run, Sighting
-from webapp.review.standing import settle
+from webapp.review.standing import settle, standing
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,7 @@ def _take_ranking(result: Result, ranking: Identification) -> None:
         result.layers["mask"] = regions.pack(Region(~compared.pixels, compared.origin))
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def save_run(draft: RunDraft) -> Run:
     """Store a draft's rows. A face that lies where an earlier run found one keeps that one's decisions."""
     run, photo = draft.run, draft.run.photo
@@ -112,9 +113,15 @@ def save_run(draft: RunDraft) -> Run:
     earlier = list(photo.sightings.select_for_update())
     places = [boxes.place(result.box, run.width, run.height, run.rotation) for result, _ in draft.results]
     paired = _pair(places, earlier)
+    ranked = _candidates(draft.results)
     for index, (result, _) in enumerate(draft.results):
         sighting = paired.get(index) or Sighting.objects.create(
-            photo=photo, batch_id=photo.batch_id, gallery_id=photo.gallery_id, place=places[index]
+            photo=photo,
+            batch_id=photo.batch_id,
+            gallery_id=photo.gallery_id,
+            place=places[index],
+            occluded=result.occluded,
+            **standing(result.verdict, ranked[index], []),
         )
         result.run, result.sighting = run, sighting
         if result.like_id and not Person.objects.filter(pk=result.like_id).exists():
@@ -123,9 +130,10 @@ def save_run(draft: RunDraft) -> Run:
         Sighting.objects.filter(pk=sighting.pk).update(result=result, place=places[index])
     # A face that somebody has decided about stays on its last result, even if this run missed it.
     missed = [sighting.pk for sighting in earlier if sighting not in paired.values() and not sighting.decided]
-    Sighting.objects.filter(pk__in=missed).update(result=None)
-    _save_candidates([(result, ranking) for result, ranking in draft.results if ranking])
-    settle(list(photo.sightings.values_list("pk", flat=True)))
+    if missed:
+        Sighting.objects.filter(pk__in=missed).update(result=None)
+    Candidate.objects.bulk_create(chain.from_iterable(ranked))
+    settle([sighting.pk for sighting in earlier])
     return run
 
 
@@ -144,21 +152,24 @@ def _pair(places: Sequence[boxes.Box], sightings: Sequence[Sighting]) -> dict[in
     return paired
 
 
-def _save_candidates(rankings: Sequence[tuple[Result, Identification]]) -> None:
-    named = {int(candidate.name) for _, ranking in rankings for candidate in ranking.candidates}
-    present = set(Person.objects.filter(pk__in=named).values_list("pk", flat=True))
-    Candidate.objects.bulk_create(
-        Candidate(
-            result=result,
-            person_id=int(candidate.name),
-            rank=rank,
-            score=candidate.score,
-            support=[int(entry) for entry in candidate.entries[:3]],
-        )
+def _candidates(rankings: Sequence[tuple[Result, Identification | None]]) -> list[list[Candidate]]:
+    """Each result's rows, not yet saved, without people who were deleted in the meantime."""
+    ranked = [
+        [
+            Candidate(
+                result=result,
+                person_id=int(candidate.name),
+                rank=rank,
+                score=candidate.score,
+                support=[int(entry) for entry in candidate.entries[:3]],
+            )
+            for rank, candidate in enumerate(ranking.candidates if ranking else ())
+        ]
         for result, ranking in rankings
-        for rank, candidate in enumerate(ranking.candidates)
-        if int(candidate.name) in present
-    )
+    ]
+    named = {row.person_id for rows in ranked for row in rows}
+    present = set(Person.objects.filter(pk__in=named).order_by().values_list("pk", flat=True))
+    return [[row for row in rows if row.person_id in present] for rows in ranked]
 
 
 def save_rankings(rankings: Mapping[int, Identification]) -> None:
@@ -174,5 +185,5 @@ def save_rankings(rankings: Mapping[int, Identification]) -> None:
             if Result.objects.filter(pk=result.pk).update(**{name: getattr(result, name) for name in fields})
         ]
         Candidate.objects.filter(result__in=kept).delete()
-        _save_candidates([(result, rankings[result.pk]) for result in kept])
+        Candidate.objects.bulk_create(chain.from_iterable(_candidates([(one, rankings[one.pk]) for one in kept])))
         settle([result.sighting_id for result in kept])

@@ -21,7 +21,7 @@ def sightings_naming(people: Collection[int]) -> list[int]:
     return sorted({*ranked, *decided})
 
 
-@transaction.atomic
+@transaction.atomic(savepoint=False)
 def settle(ids: Sequence[int]) -> None:
     """Work out the derived fields of these sightings afresh. Call it after any change to their results or decisions."""
     for start in range(0, len(ids), CHUNK):
@@ -34,15 +34,15 @@ def settle(ids: Sequence[int]) -> None:
         for candidate in Candidate.objects.filter(result__in=[row["result"] for row in sightings]).defer("support"):
             candidates[candidate.result_id].append(candidate)
         for row in sightings:
-            standing = _standing(row["result__verdict"], candidates[row["result"]], decisions[row["pk"]])
-            standing["occluded"] = row["result__occluded"] or 0
-            standing["group"] = row["group"] if standing["status"] == Status.UNKNOWN else None
-            if any(row[name] != standing[name] for name in DERIVED):
-                Sighting.objects.filter(pk=row["pk"]).update(**standing)
+            fields = standing(row["result__verdict"], candidates[row["result"]], decisions[row["pk"]])
+            fields["occluded"] = row["result__occluded"] or 0
+            fields["group"] = row["group"] if fields["status"] == Status.UNKNOWN else None
+            if any(row[name] != fields[name] for name in DERIVED):
+                Sighting.objects.filter(pk=row["pk"]).update(**fields)
 
 
-def _standing(verdict: str | None, candidates: Sequence[Candidate], decisions: Sequence[Decision]) -> dict:
-    """`verdict` is None for a face with no result, and empty for one that met no gallery."""
+def standing(verdict: str | None, candidates: Sequence[Candidate], decisions: Sequence[Decision]) -> dict:
+    """The derived fields. `verdict` is None for a face with no result, and empty for one that met no gallery."""
     rejected: set[int] = set()
     final = None
     for decision in decisions:
@@ -52,18 +52,18 @@ def _standing(verdict: str | None, candidates: Sequence[Candidate], decisions: S
         else:
             rejected.discard(decision.person_id)
             final = decision
-    standing = {"person_id": None, "rejected": sorted(rejected), "decided_by": "", "doubt": None}
+    fields = {"person_id": None, "rejected": sorted(rejected), "decided_by": "", "doubt": None}
     if verdict is None:
-        return standing | {"status": Status.DROPPED}
+        return fields | {"status": Status.DROPPED}
     if final:
         status = Status.CONFIRMED if final.person_id else Status.STRANGER
-        return standing | {"status": status, "person_id": final.person_id, "decided_by": final.actor}
+        return fields | {"status": status, "person_id": final.person_id, "decided_by": final.actor}
     if not verdict:
-        return standing | {"status": Status.FOUND}
+        return fields | {"status": Status.FOUND}
     # The verdict is about the engine's first choice, and says nothing for the next one.
     best = next((candidate for candidate in candidates if candidate.person_id not in rejected), None)
     if not best or best.rank:
-        return standing | {"status": Status.UNKNOWN, "doubt": 0.0}
+        return fields | {"status": Status.UNKNOWN, "doubt": 0.0}
     doubt = 1 - abs(similarity(best.score) - 0.5) + (verdict == Status.REVIEW)
     person = None if verdict == Status.UNKNOWN else best.person_id
-    return standing | {"status": verdict, "person_id": person, "doubt": doubt}
+    return fields | {"status": verdict, "person_id": person, "doubt": doubt}

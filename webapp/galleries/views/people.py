@@ -110,7 +110,7 @@ def edit(request: Request, pk: int) -> HttpResponse:
 def merge(request: Request, pk: int) -> HttpResponse:
     source = get_person(request, pk, Role.OWNER)
     if "person" not in request.GET:
-        context = {"gallery": source.gallery, "person": source, "question": f"Who else is {source.name}?"}
+        context = {"gallery": source.gallery, "person": source, "question": f"Merge {source.name} into whom?"}
         return render(request, "galleries/pick_person.html", context | {"method": "get"})
     target = get_object_or_404(source.gallery.people, pk=row_id(request.GET, "person"))
     if request.method == "POST":

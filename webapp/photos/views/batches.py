@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from recovery.face import MOST_HIDDEN
 from recovery.images import MAX_BYTES, is_junk
 from webapp.accounts.audit import Action, counted, record
 from webapp.errors import Refusal
@@ -159,7 +160,9 @@ def comparison(request: Request, pk: int) -> HttpResponse:
     if not first.job:
         raise Refusal("This comparison was not completed. Send the two photos again.")
     results = Result.objects.filter(run__photo__batch=batch).select_related("sighting", "run__photo").defer("probe")
-    context = {"batch": batch, "job": first.job, "faces": viewing.face_views(results.order_by("run__photo"))}
+    faces = viewing.face_views(results.order_by("run__photo"))
+    too_hidden = any(face.result.occluded > MOST_HIDDEN for face in faces)
+    context = {"batch": batch, "job": first.job, "faces": faces, "too_hidden": too_hidden}
     return render(request, "photos/comparison.html", context)
 
 

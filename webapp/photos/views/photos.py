@@ -135,7 +135,9 @@ def delete(request: Request, pk: int) -> HttpResponse:
     if request.method == "POST":
         deletion.delete_photo(photo, actor=request.user.username)
         messages.success(request, "The photo is deleted.")
-        return redirect(photo.person or photo.batch)
+        if photo.person or photo.batch.photos.exists():
+            return redirect(photo.person or photo.batch)
+        return redirect("photos", photo.gallery_id) if photo.gallery_id else redirect("restore")
     held = "its face features" if photo.person else "its results, its decisions and any face enrolled from it"
     consequence = f"It is deleted for good, with {held}."
     return confirm(request, f"Delete {photo.name}?", consequence, "Delete photo", photo.get_absolute_url())
