@@ -14,7 +14,9 @@ _BROWS = [70, (63, 53), (105, 52), (66, 65), (107, 55), (336, 285), (296, 295), 
 _NOSE = [(168, 6), (197, 195), 5, 4, (98, 75), 97, 2, 326, (327, 305)]
 _EYES = [33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380]
 _MOUTH = [61, 39, 37, 0, 267, 269, 291, (321, 405), 314, 17, 84, (91, 181), 78, 82, 13, 312, 308, 317, 14, 87]
-VERTICES = np.array([np.broadcast_to(v, 2) for group in (_JAW, _BROWS, _NOSE, _EYES, _MOUTH) for v in group])
+VERTICES = np.array(
+    [v if isinstance(v, tuple) else (v, v) for group in (_JAW, _BROWS, _NOSE, _EYES, _MOUTH) for v in group]
+)
 
 
 class Teachers:

@@ -20,7 +20,9 @@ BELL = 1.3 / MAP  # the spread of a landmark's map, where the view is 2 across
 def _sample(studio: Studio, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
     draw = rng.random()
     if draw < 0.18:  # a face on its side counts as none, so that the finder can tell which way is up
-        pixels = studio.non_face(rng) if draw > 0.025 else np.rot90(studio.portrait(rng).pixels, rng.integers(1, 4))
+        pixels = (
+            studio.non_face(rng) if draw > 0.025 else np.rot90(studio.portrait(rng).pixels, int(rng.integers(1, 4)))
+        )
         nothing = np.zeros((paint.SIDE, paint.SIDE, 2), np.uint8)
         return np.dstack([pixels, nothing]), np.zeros((68, 2), np.float32), np.array(0, np.float32)
     *layers, points = studio.portrait(rng)

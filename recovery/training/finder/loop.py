@@ -78,7 +78,7 @@ def train(course: Course, argv: list[str]) -> None:
     torch.backends.cudnn.benchmark = True
     torch.set_flush_denormal(True)
     torch.manual_seed(args.seed)
-    network = course.network().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = course.network().to(device, memory_format=torch.channels_last)
     pair = optimisers(network)
     checkpoint, first, spent = args.work / f"{course.name}.pt", 0, 0.0
     if checkpoint.exists():
@@ -130,7 +130,7 @@ def _export(network: nn.Module, course: Course, out: Path) -> None:
         (torch.zeros(1, 3, course.side, course.side),),
         str(out / f"{course.name}.onnx"),
         input_names=["pixels"],
-        output_names=list(network.OUTPUTS),  # type: ignore[arg-type]
+        output_names=list(network.OUTPUTS),
         dynamic_axes=any_size,
         dynamo=False,
     )

@@ -41,7 +41,7 @@ def _fabric(rng: Rng, sitter: Sitter, plain: float) -> np.ndarray:
 
 def _cloth_shading(rng: Rng, alpha: np.ndarray, points: np.ndarray) -> np.ndarray:
     shade = paint.relief(rng, alpha, rng.uniform(2, 6)) + rng.uniform(0.02, 0.12) * paint.noise(rng, 5)
-    shade += rng.uniform(0, 0.1) * np.abs(paint.noise(rng, rng.integers(3, 9), rng.integers(8, 28))) - 0.04
+    shade += rng.uniform(0, 0.1) * np.abs(paint.noise(rng, int(rng.integers(3, 9)), int(rng.integers(8, 28)))) - 0.04
     across = COLUMNS - np.float32(points[30, 0])
     if rng.random() < 0.5:  # pleats
         phase = (ROWS + rng.uniform(-0.008, 0.004) * across**2) / rng.uniform(6, 14) + 0.1 * paint.noise(rng, 5)

@@ -18,14 +18,15 @@ from recovery.training.finder.props import load_props
 SCENE = 224
 MOST_FACES = 8
 COVERS = {
-    occluders.face_mask: 0.21,
-    occluders.scarf: 0.06,
+    occluders.face_mask: 0.17,
+    occluders.scarf: 0.05,
     occluders.sunglasses: 0.18,
-    occluders.thing: 0.24,
+    occluders.thing: 0.29,
     occluders.blob: 0.11,
     occluders.hand: 0.17,
     occluders.hair: 0.03,
 }
+KINDS = np.array(list(COVERS))
 
 
 class Portrait(NamedTuple):
@@ -55,7 +56,7 @@ class Studio:
 
     def portrait(self, rng: Rng, *, covered: float = 0.72) -> Portrait:
         """A random face, upright and central, under an occluder with chance `covered`."""
-        at = rng.integers(len(self.photos))
+        at = int(rng.integers(len(self.photos)))
         pixels, points = self._sitting(rng, at)
         face = shape.hull(points, pixels.shape)
         skin = np.array(cv2.mean(pixels, shape.hull(points[[2, 29, 14, 33]], face.shape).view(np.uint8))[:3])
@@ -65,9 +66,9 @@ class Studio:
             sockets = paint.draw([points[shape.LEFT_EYE], points[shape.RIGHT_EYE]], width=int(rng.integers(10, 34)))
             pixels = paint.times(pixels, 1 - rng.uniform(0.2, 0.6) * paint.blur(sockets, rng.uniform(2, 5)))
         if rng.random() < 0.15:  # something behind the head hides nothing, however pasted it looks
-            layer = rng.choice([occluders.thing, occluders.blob, occluders.scarf])(rng, sitter)
+            layer = (occluders.thing, occluders.blob, occluders.scarf)[rng.integers(3)](rng, sitter)
             pixels = paint.over(pixels, layer.pixels, layer.alpha * (1 - paint.blur(_head(points, 1.04), 1)))
-        covers = list(rng.choice(list(COVERS), 1 + (rng.random() < 0.15), False, list(COVERS.values())))
+        covers = list(rng.choice(KINDS, 1 + (rng.random() < 0.15), False, list(COVERS.values())))
         covers = covers if rng.random() < covered else []
         if self.bare[at] and occluders.sunglasses not in covers and rng.random() < 0.06:
             covers.insert(0, occluders.clear_glasses)
@@ -98,9 +99,7 @@ class Studio:
             size = rng.uniform(50, 260)
             thing = occluders.paste(rng, paint.pick(rng, self.props.things), rng.normal(80, size / 5, 2), size)
             pixels = _lay(rng, pixels, thing, skin)
-        for cover in rng.choice(
-            list(COVERS), rng.choice(3, p=[0.55, 0.3, 0.15]), p=[0.06, 0.06, 0.04, 0.3, 0.15, 0.34, 0.05]
-        ):
+        for cover in rng.choice(KINDS, rng.choice(3, p=[0.55, 0.3, 0.15]), p=[0.06, 0.06, 0.04, 0.3, 0.15, 0.34, 0.05]):
             pixels = _lay(rng, pixels, cover(rng, sitter), skin)
         return _photograph(rng, _light(rng, pixels))
 
@@ -130,7 +129,7 @@ class Studio:
         """The bare face. FairFace's crops are tight, so what lies beyond them is made up in several ways."""
         matrix = Pose.of(self.landmarks[at]).frame(SIDE, FACE)
         border = cv2.BORDER_REFLECT if rng.random() < 0.6 else cv2.BORDER_REPLICATE
-        pixels = cv2.warpAffine(self.photos[at], matrix, (SIDE, SIDE), borderMode=border).astype(np.float32)
+        pixels: np.ndarray = cv2.warpAffine(self.photos[at], matrix, (SIDE, SIDE), borderMode=border).astype(np.float32)
         points = shape.transform(self.landmarks[at], matrix)
         if rng.random() < 0.3:
             pixels = cv2.addWeighted(pixels, 1.8, paint.blur(pixels, 1), -0.8, 0)
@@ -221,7 +220,7 @@ def _photograph(rng: Rng, pixels: np.ndarray) -> np.ndarray:
     side = int(SIDE * np.exp(rng.uniform(-1.8, 0))) if rng.random() < 0.35 else SIDE
     pixels = cv2.resize(pixels, (side, side), interpolation=cv2.INTER_AREA)
     if rng.random() < 0.5:
-        pixels += cv2.cvtColor(rng.standard_normal((side, side), np.float32) * rng.uniform(1, 6), cv2.COLOR_GRAY2RGB)
+        pixels = pixels + rng.standard_normal((side, side, 1), np.float32) * rng.uniform(1, 6)
     return cv2.resize(_compress(rng, cv2.convertScaleAbs(cv2.max(pixels, (0, 0, 0, 0)))), (SIDE, SIDE))
 
 
