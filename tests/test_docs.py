@@ -94,7 +94,7 @@ def folder(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("page", filter(runnable, PAGES))
+@pytest.mark.parametrize("page", [page for page in PAGES if runnable(page)])
 def test_the_examples_run(page, folder, tmp_path):
     site, examples = Installation(tmp_path / "home"), runnable(page)
     text = script(examples)
@@ -129,6 +129,7 @@ def parse_only(monkeypatch):
 
     monkeypatch.setattr(argparse.ArgumentParser, "parse_args", parse_and_stop)
     monkeypatch.setattr(BaseCommand, "execute", lambda *_, **__: pytest.fail("A command was run."))
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
     monkeypatch.setattr(os, "umask", lambda mask: 0)
 
 

@@ -2,6 +2,8 @@
 
 import errno
 import os
+import signal
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +19,11 @@ class FileCommand(BaseCommand):
     """A refusal, or a file that cannot be used, ends the command with one sentence."""
 
     requires_system_checks = ()
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        # Unwind when told to stop, so that no half-written copy of anyone's photos is left.
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+        super().run_from_argv(argv)
 
     def execute(self, *args: Any, **options: Any) -> str | None:
         try:

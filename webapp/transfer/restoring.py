@@ -33,6 +33,8 @@ def restore_backup(path: Path, *, replace: bool) -> str:
                 f"{settings.HOME} holds an installation. Add --replace to delete it and put the backup in its place, "
                 "or set FACEMEND_HOME to a new folder."
             )
+        for abandoned in settings.HOME.glob("restoring-*"):
+            shutil.rmtree(abandoned)
         with tempfile.TemporaryDirectory(dir=settings.HOME, prefix="restoring-") as new:
             _unpack(archive, Path(new))
             _check_database(Path(new, DATABASE))

@@ -170,6 +170,7 @@ def test_each_page_for_each_role(world):
     stranger = Client(headers={"X-API-Key": world.program.secret})
     visitors["stranger"] = lambda method, path, data: getattr(stranger, method)(path, data)
     form = {"gallery": world.program.gallery.pk, "user": world.users["viewer"].pk, "role": Role.VIEWER}
+    form["turn"] = 90
     for name, pattern in pages().items():
         if (least := LEAST[name]) not in VISITORS:
             continue

@@ -73,6 +73,18 @@ else:
             with pytest.raises(CommandError, match=words):
                 call_command("restore", tmp_path / "file", "--replace")
 
+    def test_an_installation_is_replaced_only_on_request_and_by_a_sound_backup(program, media, tmp_path):
+        program("POST /analyse", file=BIRCH)
+        call_command("backup", file := tmp_path / "backup.zip")
+        before, content = media(), bytearray(file.read_bytes())
+        with pytest.raises(CommandError, match="Add --replace"):
+            call_command("restore", file)
+        content[content.index(BIRCH[:1000]) + 500] ^= 1
+        file.write_bytes(content)
+        with pytest.raises(CommandError, match="damaged"):
+            call_command("restore", file, "--replace")
+        assert media() == before and program("GET /photos")["count"] == 1
+
     def test_a_swap_that_fails_half_way_is_undone(program, media, monkeypatch, tmp_path):
         program("POST /analyse", file=BIRCH)
         call_command("backup", tmp_path / "backup.zip")
