@@ -28,7 +28,7 @@ def admit(request: HttpRequest, limit: int) -> None:
 def _spool(request: HttpRequest, limit: int) -> int:
     """Django reads a body of no stated length as empty, and that is how Node's clients send a file from a stream."""
     spool = tempfile.SpooledTemporaryFile(SMALL, dir=str(settings.FILE_UPLOAD_TEMP_DIR))  # noqa: SIM115
-    request._stream = spool
+    request._stream = spool  # type: ignore[assignment]
     while spool.tell() <= limit and (block := request.META["wsgi.input"].read(BLOCK)):
         spool.write(block)
     size = spool.tell()
