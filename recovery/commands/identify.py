@@ -89,7 +89,7 @@ def _record(people: People, limit: int, path: Path) -> Record:
         analysis = analyse(path, people, limit=limit)
     except PhotoError as error:
         return {"photo": str(path), "error": str(error)}
-    record = {"photo": str(path)} | analysis.to_dict()
+    record: Record = {"photo": str(path)} | analysis.to_dict()
     for face, result in zip(record["faces"], analysis.faces, strict=True):
         if why := result.identification:
             face |= {"reason": why.reason, "compared": why.compared, "repeated": why.repeated}

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from recovery.identify import Identification
+
 RANKS = 20
 
 
@@ -19,6 +21,16 @@ class Trial:
     rank: float
     score: float
     named: bool
+
+    @classmethod
+    def ranked(cls, person: str, enrolled: bool, result: Identification | None) -> "Trial":
+        """From a face's ranking, or None if no face was found."""
+        faces = (
+            [{"box": (0, 0, 0, 0), "verdict": result.verdict, "candidates": list(map(vars, result.candidates))}]
+            if result
+            else []
+        )
+        return cls.of(person, enrolled, {"faces": faces})
 
     @classmethod
     def of(cls, person: str, enrolled: bool, record: Mapping[str, Any]) -> "Trial":

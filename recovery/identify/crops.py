@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from recovery.face import Face
+from recovery.face import MOST_HIDDEN, Face
 from recovery.faces import shape
-from recovery.identify.calibration import rarity_among
+from recovery.identify.calibration import FEWEST_OTHERS, rarity_among
 from recovery.identify.descriptors import Descriptor
 from recovery.identify.directions import DirectionClassifier
 from recovery.identify.gallery import CARRIERS, Gallery, best_first, conclude
@@ -24,6 +24,7 @@ METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Classifier]] = {
 }
 SIZE = (60, 84)  # width and height of the paper's AR crops; larger pictures are reduced to this area
 ANCHORS = np.array([[15.0, 33.0], [44.0, 33.0], [29.5, 65.0]])  # the eyes and the middle of the mouth
+TOO_FEW = f"It takes {FEWEST_OTHERS + 1} enrolled people to tell a match from a stranger by pixels alone."
 
 
 def aligned_grey(photo: Photo, face: Face) -> tuple[np.ndarray, np.ndarray]:
@@ -108,12 +109,17 @@ class CropGallery(Gallery):
                 candidates.append(Candidate(self._order[place], float(scores[place]), entries))
         shown = _resized(~reading.hidden * np.uint8(255), probe.vectors.shape) > 127
         seen = replace(probe, shown=np.packbits(shown, axis=1), occluded=probe.occluded or float(reading.hidden.mean()))
-        return conclude(seen, candidates, "the pixels that fit a face", limit)
+        result = conclude(seen, candidates, "the pixels that fit a face", limit)
+        if candidates and len(scores) <= FEWEST_OTHERS and seen.occluded <= MOST_HIDDEN:
+            return replace(result, verdict="review", reason=TOO_FEW)
+        return result
 
     def _as_probe(self, template: Template) -> Probe:
         return Probe(self.descriptor, template.vectors, "pixels", _all_shown(template.vectors), np.eye(2, 3), 0)
 
     def _score(self, probe: Probe, name: str) -> float:
+        if len(self._people) <= FEWEST_OTHERS:
+            return np.inf
         ranked = self._rank(probe, (), len(self._people)).candidates
         return next(one.score for one in ranked if one.name == name) + float(np.log10(len(ranked)))
 

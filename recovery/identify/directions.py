@@ -8,11 +8,11 @@ from recovery.identify.network import unit
 from recovery.identify.paper import Reading, columns
 
 RIDGE = 1.0
-PIXEL_RIDGE = 0.002
+PIXEL_RIDGE = 0.0005
 SMOOTHING = 0.08  # of the picture's side
 LEAST_AGREEMENT = 0.45  # of that in the best-fitting tenth of the picture
 SPECKLED = 25  # grey levels between most neighbouring pixels
-TOLERANCES = (90, 60, 45, 32, 24, 17, 12, 9, 7)  # grey levels, for each round of the trimmed fit
+TOLERANCES = np.geomspace(130, 3.5, 16)  # grey levels, for each round of the trimmed fit
 
 
 def directions(picture: np.ndarray) -> np.ndarray:
@@ -23,7 +23,7 @@ def directions(picture: np.ndarray) -> np.ndarray:
 
 
 class DirectionClassifier:
-    """A person's likeness is the length of the positive part of the code on their pictures.
+    """A person's likeness is the root of the length of the code's positive part on their pictures: about normal.
 
     An occluder's directions agree with a face's only by chance. So a first code, with no mask, already leans to the
     right people; where the probe disagrees with them it is masked, and the rest is coded again.
@@ -38,7 +38,7 @@ class DirectionClassifier:
     def __call__(self, picture: np.ndarray) -> Reading:
         speckled = np.median(cv2.absdiff(picture[1:], picture[:-1])) > SPECKLED
         code, hidden = self._by_pixels(picture) if speckled else self._by_directions(picture)
-        return Reading(np.sqrt(np.bincount(self._owners, code.clip(0) ** 2)), code, hidden)
+        return Reading(np.bincount(self._owners, code.clip(0) ** 2) ** 0.25, code, hidden)
 
     def _by_directions(self, picture: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         seen = directions(picture)

@@ -10,7 +10,10 @@ from recovery.identify.network import unit
 
 
 class Reading(NamedTuple):
-    """One probe's `likeness` to each person, its `code` on each picture, and its `hidden` pixels (height, width)."""
+    """One probe's `likeness` to each person, its `code` on each picture, and its `hidden` pixels (height, width).
+
+    A likeness is positive, and is scaled so that strangers' are about normal.
+    """
 
     likeness: np.ndarray
     code: np.ndarray
@@ -65,4 +68,4 @@ class PaperClassifier:
         hidden = outliers(self._stiff, target, self._parameters.sigma)
         code = self._solver.code(target, hidden)
         residuals = regularised_residuals(self._rows, self._owners, code, target, ~hidden)
-        return Reading(1 / np.maximum(residuals, 1e-6), code, hidden.reshape(picture.shape))
+        return Reading(np.maximum(residuals, 1e-6) ** -0.25, code, hidden.reshape(picture.shape))

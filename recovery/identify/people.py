@@ -120,7 +120,9 @@ class ViewGallery(Gallery):
             plan, wanted = probe.plan.split("+"), max(limit, 2) + len(exclude)
             query = reference.query(plan, probe.vectors)
             scanned = [block for block in query.duals if block in self._columns]
-            rough = sum(query.term(one, self._columns[one][:count], self._lengths[one][:count]) for one in scanned)
+            rough = np.sum(
+                [query.term(one, self._columns[one][:count], self._lengths[one][:count]) for one in scanned], 0
+            )
             shortlist = best_first(rough, wanted + SHORTLIST * (len(scanned) < len(query.duals))).tolist()
             scores = reference.rarity(plan, self._standard(query, shortlist), count)
             for at in best_first(scores, wanted).tolist():

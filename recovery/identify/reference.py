@@ -12,7 +12,10 @@ TEXTURE = "texture"  # the block of built-in features; every other block is a de
 TEXTURE_WEIGHT = 0.5  # beside 1 for each view
 RIDGE = 3  # times the features' mean variance
 COHORT_WEIGHT = 4  # in the mean face, the whole cohort counts as this many enrolled people
+COHORT_SPREAD = 20  # and in the spread of a probe's likenesses, as this many
+FEWEST = 300  # a smaller sample is filled up from the cohort
 HELD_OUT = 600
+ALLOWANCE = 1.1  # taken off the scores where the thresholds rest on the cohort alone
 
 
 class Metric:
@@ -25,10 +28,10 @@ class Metric:
 
     def __init__(self, people: np.ndarray, cohort: np.ndarray) -> None:
         self.mean = (people.sum(0) + COHORT_WEIGHT * cohort.mean(0)) / (len(people) + COHORT_WEIGHT)
-        dictionary = np.r_[people - self.mean, cohort - cohort.mean(0)].T
-        self._precision = precision(dictionary, RIDGE * float((dictionary**2).sum()) / len(dictionary))
-        sample = np.r_[people, cohort]
-        self.sample = (sample - self.mean) / self.lengths(sample)[:, None]
+        # The cohort's pictures are not the user's kind, so it keeps its own centre and lends only its spread.
+        sample = np.r_[people - self.mean, (cohort - cohort.mean(0))[: max(FEWEST - len(people), 0)]]
+        self._precision = precision(sample.T, RIDGE * float((sample**2).sum()) / sample.shape[1])
+        self.sample = sample / self.lengths(sample + self.mean)[:, None]
 
     def lengths(self, rows: np.ndarray) -> np.ndarray:
         centred = rows - self.mean
@@ -65,7 +68,12 @@ class Reference:
 
     def __init__(self, blocks: Mapping[str, slice], people: np.ndarray, cohort: np.ndarray) -> None:
         self.metrics = {name: Metric(people[:, part], cohort[:, part]) for name, part in blocks.items()}
-        self._enrolled = len(people)
+        count = len(self.metrics[TEXTURE].sample)
+        self._weights = np.where(
+            np.arange(count) < len(people), 1, COHORT_SPREAD / max(count - len(people), COHORT_SPREAD)
+        )
+        # A user's people are more alike than the cohort is. With very few, the mean face leans towards them instead.
+        self._allowance = ALLOWANCE * (1 - len(people) / count) * (len(people) + 1) / (len(people) + 3)
         self._tails: dict[tuple[str, ...], Tail] = {}
 
     def query(self, plan: Sequence[str], vectors: np.ndarray) -> Query:
@@ -79,21 +87,17 @@ class Reference:
             gain = _gain(block, likeness)
             duals[block] = duals.get(block, 0) + gain * dual
             fused, start = fused + gain * likeness, start + len(dual)
-        others = np.delete(fused, fused.argmax())  # the best may be the probe's own person
-        spread = max(float(others.std()), 1e-6)
-        return Query(
-            {block: dual / spread for block, dual in duals.items()}, self.metrics, float(others.mean()) / spread
-        )
+        weights = self._weights.copy()
+        weights[fused.argmax()] = 0  # the best may be the probe's own person
+        mean = float(np.average(fused, weights=weights))
+        spread = max(float(np.average((fused - mean) ** 2, weights=weights)) ** 0.5, 1e-6)
+        return Query({block: dual / spread for block, dual in duals.items()}, self.metrics, mean / spread)
 
     def rarity(self, plan: Sequence[str], standard: np.ndarray, people: int) -> np.ndarray:
         """The scores of a query's standard likenesses, in a gallery of so many `people`."""
         if (key := tuple(plan)) not in self._tails:
             self._tails[key] = self._leave_one_out(plan)
-        return self._tails[key].rarity(standard - self._allowance(plan), people)
-
-    def _allowance(self, plan: Sequence[str]) -> float:
-        """People in one user's photos are more alike than the cohort is to them, and few of them can't show it."""
-        return 0.0
+        return self._tails[key].rarity(standard, people) - self._allowance
 
     def _leave_one_out(self, plan: Sequence[str]) -> Tail:
         """Each of some people plays the stranger, and is ranked against the rest."""
@@ -102,7 +106,9 @@ class Reference:
         others = np.arange(count) != held[:, None]
         for block in plan:
             metric = self.metrics[block]
-            likeness = (metric.duals(metric.sample[held]) @ metric.sample.T)[others].reshape(len(held), -1)
+            # A probe that is described twice has its occluder on both times, so its cover serves for both here.
+            probes = self.metrics[block if block == TEXTURE else plan[0]].sample[held]
+            likeness = (metric.duals(probes) @ metric.sample.T)[others].reshape(len(held), -1)
             fused = fused + _gain(block, likeness) * likeness
         return Tail.fit((fused.max(1) - fused.mean(1)) / (fused.std(1) + 1e-6), count - 1)
 

@@ -22,8 +22,8 @@ ROWS, COLUMNS = 6, 3  # parts of the folded face, each 4 x 4 cells
 STIFFNESS = 5  # a supple warp would iron out the shape that tells people apart
 
 _ANGLES = np.arange(8) * np.pi / 4
-_DIRECTIONS = np.float32([np.cos(_ANGLES), np.sin(_ANGLES)])
-_CURVATURES = np.float32([[1, 0, 0.5, 0.5], [0, 1, 0.5, 0.5], [0, 0, 1, -1]]) @ np.float32(np.c_[np.eye(4), -np.eye(4)])
+_DIRECTIONS = np.array([np.cos(_ANGLES), np.sin(_ANGLES)], np.float32)
+_CURVATURES = np.kron([1, -1], [[1, 0, 0.5, 0.5], [0, 1, 0.5, 0.5], [0, 0, 1, -1]]).astype(np.float32)
 _MIRRORED = [4, 3, 2, 1, 0, 7, 6, 5, 8, 9, 11, 10, 12, 13, 15, 14]
 
 

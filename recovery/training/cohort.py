@@ -44,7 +44,8 @@ def main(argv: list[str]) -> int:
     colours = [cv2.resize(pixels[24:116, 28:100], (12, 16), interpolation=cv2.INTER_AREA) for pixels, _ in faces]
     looks = np.c_[_standard(colours), _standard([points for _, points in faces])]
     sharpness = [cv2.Laplacian(pixels[40:110, 36:92, 1], cv2.CV_32F).std() for pixels, _ in faces]
-    free, made = np.greater(sharpness, np.median(sharpness)), []
+    free = np.greater(sharpness, np.median(sharpness))
+    made: list[tuple[np.ndarray, np.ndarray]] = []
     rng = np.random.default_rng(0)
     while len(made) < args.people:
         distance = np.linalg.norm(looks - looks[rng.choice(np.flatnonzero(free))], axis=1)
