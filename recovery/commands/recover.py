@@ -13,6 +13,7 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
+from recovery.commands import printable
 from recovery.face import Face
 from recovery.faces.finder import find_faces, subject
 from recovery.images import RECONSTRUCTION, Photo, PhotoError, find_photos, load_photo, save_photo
@@ -56,7 +57,7 @@ def main(argv: list[str]) -> int:
     results = map_photos(partial(_recover, options), zip(paths, outputs, strict=True))
     for path, (done, message) in zip(paths, results, strict=True):
         failures += not done
-        tqdm.write(_printable(f"{path}: {message}"), sys.stdout if done else sys.stderr)
+        tqdm.write(printable(f"{path}: {message}"), sys.stdout if done else sys.stderr)
     return int(failures == len(paths))
 
 
@@ -150,7 +151,7 @@ def _known(folder: Path, paths: Sequence[Path]) -> list[tuple[Photo, Face]]:
     known = []
     for path, found in zip(paths, map_photos(_known_face, paths, label="Known photos"), strict=True):
         if isinstance(found, str):
-            print(_printable(f"{path}: {found}"), file=sys.stderr)
+            print(printable(f"{path}: {found}"), file=sys.stderr)
         else:
             known.append(found)
     if not known:
@@ -184,8 +185,3 @@ def _mask_path(picture: Path) -> Path:
 def _folded(name: str) -> str:
     """Some file systems take names that differ in case or in Unicode form for the same."""
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def _printable(line: str) -> str:
-    """A file's name may hold control characters, or bytes that are no text."""
-    return "".join(letter if letter.isprintable() else "?" for letter in line)
