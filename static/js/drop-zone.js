@@ -8,6 +8,7 @@ const PREVIEWS = 5;
 
 const folders = (item) => item.path.split("/").slice(0, -1);
 const stem = (item) => item.path.split("/").at(-1).replace(/\.\w+$/, "");
+const spaced = (name) => name.replaceAll("_", " ");
 const listed = (files) => [...files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));
 
 /** A file that the browser cannot show has no preview. */
@@ -86,14 +87,14 @@ class DropZone extends HTMLElement {
 
     const dialog = this.querySelector(".naming");
     const input = dialog.querySelector("input");
-    input.value = [...names][0];
+    input.value = spaced([...names][0]);
     dialog.querySelector("h2").textContent = items.length > 1 ? `Who is in these ${items.length} photos?` : "Who is this?";
     dialog.querySelector("[value=files]").textContent = items.length > 1 ? "Name each after its file" : "Use the file's name";
     const previews = items.filter((item) => item.file).slice(0, PREVIEWS).map(preview);
     dialog.querySelector(".previews").replaceChildren(...previews);
     const choice = await closed(dialog);
     for (const image of previews) URL.revokeObjectURL(image.src);
-    for (const item of items) item.person = choice === "files" ? stem(item) : input.value;
+    for (const item of items) item.person = choice === "files" ? spaced(stem(item)) : input.value;
     return Boolean(choice);
   }
 

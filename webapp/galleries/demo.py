@@ -24,9 +24,7 @@ def load_demo(user: User) -> Batch:
     enrolments = intake.start_batch(Batch.Kind.ENROL, gallery, owner=user, actor=actor)
     for path in find_photos([FOLDER / "gallery"]):
         with path.open("rb") as file:
-            intake.add_file(
-                enrolments, file, f"{path.parent.name}/{path.name}", person=path.parent.name.replace("_", " ")
-            )
+            intake.add_file(enrolments, file, f"{path.parent.name}/{path.name}", person=path.parent.name)
     gallery.people.update(notes=NOTE)
     probes = intake.start_batch(Batch.Kind.ANALYSE, gallery, owner=user, actor=actor, name="Demo photos")
     for path in find_photos([FOLDER / "probes", FOLDER / "strangers", FOLDER / "group.jpg"]):

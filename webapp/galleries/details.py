@@ -150,7 +150,9 @@ def _person_for(gallery: Gallery, name: str, external_id: str) -> Person:
     """By id, then by name, then by a folder's way of writing either. A new person if there is none."""
     if external_id and (person := gallery.people.filter(external_id=external_id).order_by("pk").first()):
         return person
-    for spelling in dict.fromkeys(filter(None, [name, name.replace(" ", "_"), external_id])):
+    for spelling in dict.fromkeys(
+        filter(None, [name, name.replace(" ", "_"), external_id, external_id.replace("_", " ")])
+    ):
         if person := find_person(gallery, spelling):
             if external_id and person.external_id:
                 raise Refusal(f"{person.name} has the id {person.external_id} here, not {external_id}.")

@@ -19,7 +19,7 @@ from webapp.photos.models import Enrolment, Photo
 Flag = Enrolment.Flag
 SMALLEST_FACE = 50
 MOST_COVERED = 0.15
-LEAST_DETAIL = 0.04
+LEAST_DETAIL = 0.045
 DOMINANCE = 1.3
 
 

@@ -10,7 +10,7 @@ from typing import IO, Any
 from django.contrib.auth.models import User
 from django.core.files import File
 from django.core.files.storage import default_storage
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -83,7 +83,7 @@ def add_file(
     photo.size = file.seek(0, io.SEEK_END)
     photo.is_archive = not problem and batch.kind != Batch.Kind.COMPARE and is_archive(file)
     if isinstance(person, str) and batch.gallery and _in_own_folder(name, person):
-        person = _folder_owner(batch.gallery, person) or person
+        person = _folder_owner(batch.gallery, person) or person.replace("_", " ")
     person_name = person.name if isinstance(person, Person) else person
     photo.skipped = problem or _check(photo, file, person_name)
     note = None
@@ -106,7 +106,8 @@ def add_file(
 
 
 def _in_own_folder(path: str, person_name: str) -> bool:
-    return clean_line(person_name) in PurePosixPath(path).parts[:-1]
+    folders = PurePosixPath(path.replace("_", " ")).parts[:-1]
+    return clean_line(person_name.replace("_", " ")) in map(clean_line, folders)
 
 
 def _folder_owner(gallery: Gallery, folder: str) -> Person | None:
@@ -177,7 +178,9 @@ def _repeat(photo: Photo, person_name: str) -> str:
 def _save(photo: Photo, person: Person | str, bulk: bool, job_args: dict[str, Any]) -> None:
     batch = photo.batch
     person_name = person.name if isinstance(person, Person) else person
-    # Asked again under the write lock, for the same file sent twice at once.
+    # Asked again under a lock, for the same file sent twice at once. SQLite has its write lock by now.
+    if batch.gallery_id and connection.features.has_select_for_update:
+        Gallery.objects.select_for_update(no_key=True).filter(pk=batch.gallery_id).values_list("pk").first()
     photo.skipped = photo.skipped or _repeat(photo, person_name)
     if batch.gallery and batch.kind == Batch.Kind.ENROL and person_name.strip() and not photo.person:
         if isinstance(person, Person):

@@ -111,12 +111,8 @@ def test_a_folder_finds_its_person_after_they_are_renamed(world, tmp_path):
             (tmp_path / "people" / path).write_bytes(world.picture())
         return add(str(tmp_path / "people"), "--enroll")
 
-    put("Ada_L/1.jpg", "17/1.jpg", "bo/1.jpg")
-    for old, details in {
-        "Ada_L": {"name": "Ada L"},
-        "17": {"name": "Cy", "external_id": "17"},
-        "bo": {"name": "Bob"},
-    }.items():
+    put("Ada_L/1.jpg", "17/1.jpg", "bo_b/1.jpg")
+    for old, details in {"17": {"name": "Cy", "external_id": "17"}, "bo b": {"name": "Bob"}}.items():
         services.update_person(services.find_person(world.gallery, old), actor="owner", **details)
     assert "Queued 2 photos; 3 seen before" in put("Ada_L/2.jpg", "17/2.jpg")
     assert {person.name: person.photos.count() for person in world.gallery.people.all()} == {

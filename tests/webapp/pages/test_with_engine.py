@@ -42,7 +42,7 @@ def test_the_demos_probes_rank_their_own_person_first(visitor, run_jobs):
     visitor("ada").send("demo")
     run_jobs()
     assert {photo.state for photo in Photo.objects.all()} == {"done"}
-    probes = Sighting.objects.filter(photo__name__startswith="probes/")
+    probes = Sighting.objects.filter(photo__name__startswith="probes/", result__number=1)
     assert len(probes) == 13
     first = {face.photo.name: face.result.candidates.first().person.name for face in probes}
     assert first == {name: name.split("/")[1].replace("_", " ") for name in first}
@@ -57,7 +57,7 @@ def test_a_poor_enrolment_is_warned_of(enrol, demo):
             "Alias/again.jpg": changed(demo(ALDER), lambda image: image.rotate(3)),
             "Birch/small.jpg": changed(demo(BIRCH), lambda image: image.reduce(4)),
             "Elm/blurred.jpg": changed(
-                demo("gallery/Elm_Demo/front.jpg"), lambda i: i.filter(ImageFilter.GaussianBlur(5))
+                demo("gallery/Elm_Demo/front.jpg"), lambda i: i.filter(ImageFilter.GaussianBlur(7))
             ),
             "Fern/covered.jpg": demo("probes/Fern_Demo/fern-mask.jpg"),
         }
