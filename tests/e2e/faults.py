@@ -32,7 +32,7 @@ from tests.recovery.photo_files import saved
 from webapp.ops.trial import ApiError, Client, free_port, unique, until
 
 DEMO = Path(recovery.__file__).parent / "demo"
-PHOTOS = sorted(DEMO.glob("probes/*/*.jpg"))
+PHOTOS = [DEMO / "probes/Alder_Demo/alder-mask.jpg", *sorted(DEMO.glob("gallery/*/left.jpg"))[:4]]
 ENV = {"FACEMEND_DESCRIPTOR": "builtin", "PYTHONPATH": str(Path(__file__).parent / "poison")}
 # What is stored, read from the database and the storage and not through the API that we sent it by.
 AUDIT = """
@@ -123,7 +123,7 @@ class Trial:
         kill([self.random.choice(until(self.site.worker_processes))])
 
     def kill_worker(self):
-        kill(self.site.running("worker")[:1])
+        kill(self.site.running("worker")[:2])
 
     def kill_web_child(self):
         kill(self.site.running("web")[1:])

@@ -10,11 +10,13 @@ from webapp.ops.benchmarks.workload import upload
 from webapp.ops.trial import Client, unique, until
 
 
-def test_twenty_clients_at_once_then_ctrl_c(tmp_path):
+def test_idle_workers_killed_then_twenty_clients_at_once_then_ctrl_c(tmp_path):
     with Installation(tmp_path / "home", workers=2) as site:
         subprocess.run([sys.executable, "-m", "webapp.ops.probe", f"{site.url}/healthz"], check=True)
         client = Client(site, "Crowd")
         client.send((DEMO / "gallery/Alder_Demo/front.jpg").read_bytes(), person="Alder Demo")
+        for worker in site.worker_processes():
+            worker.kill()
         batch = client.start_batch()
         upload(client, batch, [unique(PHOTOS[1].read_bytes()) for _ in range(40)], clients=20)
         assert client.finish(batch, 300)["done"] == 40

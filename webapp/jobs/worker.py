@@ -1,4 +1,4 @@
-"""A worker process: its runner, its heartbeat, and what it does while idle. Made after the fork."""
+"""A worker process: its runner, its heartbeat, and what it does while idle."""
 
 import faulthandler
 import logging

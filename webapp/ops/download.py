@@ -16,7 +16,7 @@ def fetch_in_background() -> None:
 
 
 def _fetch() -> None:
-    """In a process of its own, since the self-test loads the model and a worker's parent must not."""
+    """In a process of its own, at a low priority, since the self-test and the cohort take seconds."""
     script = (
         "import os, sys; os.nice(10); from recovery.identify import catalogue; from recovery.commands import models; "
         "sys.exit(catalogue.awaiting_download() and models.main(['fetch']))"

@@ -35,9 +35,12 @@ class Child:
         )
         self.reaped = False
 
+    def has_ended(self) -> bool:
+        return self.process.poll() is not None
+
     def revive(self) -> None:
         """Start it again if it has ended, after a pause that grows while it keeps ending at once."""
-        if self.process.poll() is None:
+        if not self.has_ended():
             return
         if not self.reaped:
             self.kill()

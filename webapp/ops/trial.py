@@ -102,24 +102,21 @@ class Installation:
         except urllib3.exceptions.HTTPError:
             return False
 
-    def running(self, command: str = "") -> list[psutil.Process]:
-        """The processes that we started and their offspring, parents first, or only those of one `facemend` command."""
+    def running(self, argument: str = "") -> list[psutil.Process]:
+        """The processes that we started and their offspring, parents first, or only those with this argument."""
         found = []
         for process in self.processes:
             if process.poll() is None:
                 top = psutil.Process(process.pid)
                 for one in (top, *top.children(recursive=True)):
                     with suppress(psutil.Error):
-                        if not command or command in one.cmdline():
+                        if not argument or argument in one.cmdline():
                             found.append(one)
         return found
 
     def worker_processes(self) -> list[psutil.Process]:
         """The processes that hold the models and do the jobs."""
-        workers = self.running("worker")
-        with suppress(psutil.Error):
-            return [one for one in workers if one.parent() in workers]
-        return []
+        return self.running("--child")
 
     def stop(self) -> None:
         self.http.clear()

@@ -1,24 +1,11 @@
 import os
 import socket
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
-from django.conf import settings
 from django.core.management import BaseCommand
 
-from webapp.ops import download, supervisor
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise ArgumentTypeError("must be a whole number above 0")
-    return int(text)
-
-
-def add_worker_count(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--workers", type=_count, default=settings.WORKERS, help="photos to work on at once (default %(default)s)"
-    )
+from webapp.ops import supervisor, workforce
 
 
 class Command(BaseCommand):
@@ -26,22 +13,31 @@ class Command(BaseCommand):
     requires_system_checks = ()
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        add_worker_count(parser)
+        workforce.add_arguments(parser)
+        parser.add_argument("--child", action="store_true", help=SUPPRESS)
 
-    def handle(self, *, workers: int, **_: Any) -> None:
-        from webapp.celery import app
+    def handle(self, *, workers: int, child: bool, **_: Any) -> None:
+        if child:
+            _work()
+        else:
+            workforce.run(workers)
 
-        supervisor.follow_supervisor()
-        if not os.environ.get("FACEMEND_DESCRIPTOR", "").removeprefix("sface"):
-            download.fetch_in_background()
-        worker = app.Worker(
-            hostname=f"{os.getpid()}@{socket.gethostname()}",
-            pool_cls="prefork",
-            concurrency=workers,
-            quiet=True,
-            without_gossip=True,
-            without_mingle=True,
-            without_heartbeat=True,
-        )
-        worker.start()
-        raise SystemExit(worker.exitcode)
+
+def _work() -> None:
+    """Celery's own pool will not do: on the embedded broker, a child that is killed while idle stalls it for good."""
+    from webapp.celery import app
+    from webapp.jobs import tasks
+
+    supervisor.follow_supervisor()
+    tasks.process().start()
+    worker = app.Worker(
+        hostname=f"{os.getpid()}@{socket.gethostname()}",
+        pool_cls="solo",
+        concurrency=1,
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    worker.start()
+    os._exit(worker.exitcode or 0)  # an orderly exit can crash a thread that is inside the engine
