@@ -13,3 +13,8 @@ def dispatch(prog: str, table: Mapping[str, tuple[str, str]], argv: Sequence[str
         commands.add_parser(name, help=summary)
     module, function = table[parser.parse_args(argv[:1]).command][0].split(":")
     return getattr(import_module(module), function)(list(argv[1:])) or 0
+
+
+def printable(line: str) -> str:
+    """A file's name may hold control characters, or bytes that are no text."""
+    return "".join(letter if letter.isprintable() else "?" for letter in line)

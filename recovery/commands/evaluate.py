@@ -10,7 +10,8 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
-from recovery.commands.identify import add_gallery_options, open_gallery, printable, records
+from recovery.commands import printable
+from recovery.commands.identify import add_gallery_options, open_gallery, records
 from recovery.evaluation.rates import RANKS, Trial, plot, rates, table
 from recovery.identify.folders import person_name, photos_by_person
 from recovery.images import PhotoError

@@ -12,6 +12,7 @@ from typing import Any
 from tqdm import tqdm
 
 from recovery import identify
+from recovery.commands import printable
 from recovery.identify import catalogue
 from recovery.identify.crops import METHODS
 from recovery.identify.folders import load_gallery
@@ -79,11 +80,6 @@ def records(people: People, paths: Sequence[Path], limit: int = 5) -> Iterator[R
     return map_photos(partial(_record, people, limit), paths)
 
 
-def printable(line: str) -> str:
-    """A file's name may hold control characters, or bytes that are no text."""
-    return "".join(letter if letter.isprintable() else "?" for letter in line)
-
-
 def _record(people: People, limit: int, path: Path) -> Record:
     try:
         analysis = analyse(path, people, limit=limit)
@@ -104,6 +100,6 @@ def _lines(record: Record) -> Iterator[str]:
     for number, face in enumerate(record.get("faces", []), 1):
         where = f"{record['photo']}, face {number}" if len(record["faces"]) > 1 else record["photo"]
         best = face["candidates"][0]
-        who = {"match": best["name"], "review": f"perhaps {best['name']}", "unknown": "unknown"}[face["verdict"]]
+        who = {"match": best["name"], "review": f"perhaps {best['name']}", "unknown": "nobody"}[face["verdict"]]
         why = "" if face["verdict"] == "match" else f" {face['reason']}"
         yield f"{where}: {who} ({face['verdict']}, score {best['score']:.1f}, {face['occluded']:.0%} hidden).{why}"

@@ -56,7 +56,7 @@ TABLES: dict[str, tuple[str, list[str], dict[str, list[float]]]] = {
         },
     ),
 }
-ETAS, SIGMAS, RIDGES = (0.3, 1.0, 3.0), (0.1, 0.15, 0.2, 0.3), (0.0003, 0.001, 0.01)
+ETAS, SIGMAS, RIDGES = (0.1, 0.3, 1.0), (0.1, 0.15, 0.2), (0.001, 0.003, 0.01)
 
 
 def _distances(

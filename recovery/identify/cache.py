@@ -30,9 +30,7 @@ class FeatureCache:
 
     def __init__(self, folder: Path, descriptor: str) -> None:
         self._folder = os.fsencode(folder.resolve())
-        # Other weights would find other landmarks and masks.
-        sizes = [(path.name, path.stat().st_size) for path in sorted(WEIGHTS.iterdir())]
-        self._key = f"{descriptor} {zlib.crc32(repr(sizes).encode())}"
+        self._key = f"{descriptor} {_finder_checksum()}"
         self._unsaved: dict[bytes, Described] = {}
         self._database = _connect()
 
@@ -84,6 +82,12 @@ class FeatureCache:
             with self._database as database:
                 database.executemany("INSERT OR REPLACE INTO features VALUES (?, ?, ?, ?)", rows)
             self._unsaved.clear()
+
+
+def _finder_checksum() -> int:
+    """Other weights would find other landmarks and masks."""
+    paths = sorted(path for name in ("detector", "face", "landmarks") for path in WEIGHTS.glob(f"{name}*"))
+    return zlib.crc32(b"".join(path.read_bytes() for path in paths))
 
 
 def _connect() -> sqlite3.Connection:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import zlib
 from contextlib import suppress
 from functools import cache, lru_cache
@@ -16,7 +17,7 @@ from recovery.identify.records import DescriptorError
 from recovery.identify.selftest import working_scaling
 from recovery.paths import home
 
-RECIPE = 2  # raise it when the views, the alignment or the built-in features' code change: galleries are re-indexed
+RECIPE = 3  # raise it when the views, the alignment or the built-in features' code change: galleries are re-indexed
 
 SFACE_REPOSITORY = "opencv/face_recognition_sface"
 SFACE_FILE = "face_recognition_sface_2021dec.onnx"
@@ -78,8 +79,8 @@ def fetch_sface() -> None:
     target = sface_path()
     if target.is_file() and _digest(target) == SFACE_SHA256:
         return
+    folder = target.parent / "download"
     try:
-        folder = target.parent / "download"
         path = Path(
             hf_hub_download(SFACE_REPOSITORY, SFACE_FILE, revision=SFACE_REVISION, local_dir=folder, token=False)
         )
@@ -90,6 +91,7 @@ def fetch_sface() -> None:
         raise DescriptorError("sface could not be fetched: the download does not have the expected checksum.")
     _from_file(path, "sface", "0..255").layout()
     path.replace(target)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @cache

@@ -1,7 +1,7 @@
 """Galleries of aligned grey faces, which are compared pixel by pixel."""
 
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 
 import cv2
@@ -24,6 +24,7 @@ METHODS: dict[str, Callable[[np.ndarray, np.ndarray], Classifier]] = {
 }
 SIZE = (60, 84)  # width and height of the paper's AR crops; larger pictures are reduced to this area
 ANCHORS = np.array([[15.0, 33.0], [44.0, 33.0], [29.5, 65.0]])  # the eyes and the middle of the mouth
+ENROLLING = "template"
 TOO_FEW = f"It takes {FEWEST_OTHERS + 1} enrolled people to tell a match from a stranger by pixels alone."
 
 
@@ -73,11 +74,13 @@ def paper_descriptor() -> Descriptor:
 
 
 class CropGallery(Gallery):
-    """Every picture is a column of one dictionary, at the size that most of them have."""
+    """Every picture is a column of one dictionary."""
 
     def __init__(self, descriptor: str, method: str) -> None:
         super().__init__(descriptor)
         self._method = method
+        self._classify: Classifier | None = None
+        self._entries: list[str] = []
 
     @property
     def stale(self) -> bool:
@@ -91,14 +94,16 @@ class CropGallery(Gallery):
         self._owners = np.repeat(np.arange(len(self._order)), [len(entries) for entries in self._people.values()])
         self._classify = None
         if pictures:
-            self._shape = Counter(picture.shape for picture in pictures).most_common(1)[0][0]
-            stack = np.array([_resized(picture, self._shape) for picture in pictures])
+            stack = at_one_size(pictures)
+            self._shape = stack.shape[1:]
             self._classify = METHODS[self._method](stack, self._owners)
 
     def _rank(self, probe: Probe, exclude: Collection[str], limit: int) -> Identification:
-        if self.stale:
+        # The dictionary takes seconds to prepare. While many are enrolled in turn, each is checked in a recent one.
+        if len(self._changed) > (len(self._entries) // 50 if probe.plan == ENROLLING else 0):
             self.refresh()
-        if not self._people or not self._classify:
+        exclude = {*exclude, *(name for name in self._changed if name not in self._people)}
+        if not self._classify:
             return conclude(probe, [], "the whole picture", limit)
         reading = self._classify(_resized(probe.vectors, self._shape))
         scores, candidates = rarity_among(reading.likeness), []
@@ -115,13 +120,18 @@ class CropGallery(Gallery):
         return result
 
     def _as_probe(self, template: Template) -> Probe:
-        return Probe(self.descriptor, template.vectors, "pixels", _all_shown(template.vectors), np.eye(2, 3), 0)
+        return Probe(self.descriptor, template.vectors, ENROLLING, _all_shown(template.vectors), np.eye(2, 3), 0)
 
     def _score(self, probe: Probe, name: str) -> float:
-        if len(self._people) <= FEWEST_OTHERS:
-            return np.inf
         ranked = self._rank(probe, (), len(self._people)).candidates
-        return next(one.score for one in ranked if one.name == name) + float(np.log10(len(ranked)))
+        own = [one.score for one in ranked if one.name == name]
+        return own[0] + float(np.log10(len(ranked))) if own and len(ranked) > FEWEST_OTHERS else np.inf
+
+
+def at_one_size(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """Grey pictures stacked, at the size that most of them have."""
+    commonest = Counter(picture.shape for picture in pictures).most_common(1)[0][0]
+    return np.array([_resized(picture, commonest) for picture in pictures])
 
 
 def _resized(picture: np.ndarray, to: tuple[int, ...]) -> np.ndarray:

@@ -72,7 +72,7 @@ class PhotoDescriptor(Descriptor):
             if views.choose(hidden) != views.BARE:  # or strangers who wear the same thing would match
                 crop = views.paint(crop, views.grow(hidden))
             blocks += list(self.network([views.paint(crop, view.cover) for view in views.VIEWS.values()]))
-        return Template(self.key, _to_bytes([*blocks, _texture(photo, face)]))
+        return Template(self.key, np.r_[_to_bytes([*blocks, _texture(photo, face)]), _percent(face.occluded)])
 
     def probe(self, photo: Photo, face: Face | None) -> Probe:
         assert face
@@ -96,12 +96,12 @@ class PhotoDescriptor(Descriptor):
 
     def as_template(self, probe: Probe) -> Template:
         """The probe's first description stands for every view, moved as the cohort's mean moves between views."""
-        if not self.network:
-            return super().as_template(probe)
         layout, plan = self.layout(), probe.plan.split("+")
         vectors, own = layout.cohort.mean(0), layout.blocks[plan[0]]
-        change = probe.vectors[: own.stop - own.start] - vectors[own]
-        vectors[: layout.blocks[TEXTURE].start] += np.tile(change, len(views.VIEWS))
+        vectors[-1] = _percent(probe.occluded)
+        if self.network:
+            change = probe.vectors[: own.stop - own.start] - vectors[own]
+            vectors[: layout.blocks[TEXTURE].start] += np.tile(change, len(views.VIEWS))
         if TEXTURE in plan:
             vectors[layout.blocks[TEXTURE]] = probe.vectors[-load_texture().size :]
         return Template(probe.descriptor, np.rint(vectors).clip(-127, 127).astype(np.int8))
@@ -117,6 +117,10 @@ def _texture(photo: Photo, face: Face) -> np.ndarray:
     return unit(load_texture().describe(photo.pixels, face.landmarks, face.mask))
 
 
+def _percent(share: float) -> np.int8:
+    return np.int8(round(100 * share))
+
+
 def _to_bytes(blocks: list[np.ndarray]) -> np.ndarray:
     """Unit vectors end to end, at a byte a value."""
     scaled = np.concatenate([block * STEPS * len(block) ** 0.5 for block in blocks])
@@ -127,7 +131,7 @@ def _to_bytes(blocks: list[np.ndarray]) -> np.ndarray:
 def _layout(descriptor: PhotoDescriptor) -> Layout:
     described = _describe_cohort(descriptor)
     names = list(views.VIEWS) if descriptor.network else []
-    sizes = [(described.shape[1] - load_texture().size) // len(names) for _ in names] + [load_texture().size]
+    sizes = [(described.shape[1] - 1 - load_texture().size) // len(names) for _ in names] + [load_texture().size]
     parts = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
     return Layout(dict(zip([*names, TEXTURE], parts, strict=True)), described)
 

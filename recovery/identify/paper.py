@@ -24,8 +24,8 @@ class Reading(NamedTuple):
 class Parameters:
     """The paper's eta, sigma and lambda. Sigma is in units of a pixel's root mean square, so it suits any size."""
 
-    eta: float = 1.0
-    sigma: float = 0.2
+    eta: float = 0.3
+    sigma: float = 0.15
     ridge: float = 0.001
 
 

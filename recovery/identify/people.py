@@ -17,7 +17,10 @@ CHUNK = 2048
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """A descriptor's templates: where each of their `blocks` lies, and the `cohort`'s (stranger, value)."""
+    """A descriptor's templates: where each of their `blocks` lies, and the `cohort`'s (stranger, value).
+
+    After the blocks comes one more value: the percentage of the face that was hidden.
+    """
 
     blocks: Mapping[str, slice]
     cohort: np.ndarray
@@ -108,11 +111,19 @@ class ViewGallery(Gallery):
         self._order[place : place + 1], self._means[place : place + 1] = [name], [mean]
         return place
 
-    def _standard(self, query: Query, places: list[int]) -> np.ndarray:
-        """The query's likeness to some people, in all of its blocks."""
+    def _standard(self, query: Query, places: list[int], occluded: float) -> np.ndarray:
+        """The query's likeness to some people, in all of its blocks.
+
+        Two faces that are both hidden have fewer ways to differ, and may share their occluder's outline. A cover's view is fitted
+        to that, and the blocks of the whole face are discounted for it.
+        """
         blocks, means = self._get_layout().blocks, self._gather(places)
-        terms = [query.term(block, means[:, blocks[block]], self._lengths[block][places]) for block in query.duals]
-        return np.sum(terms, axis=0) - query.offset
+        discount = np.interp(np.minimum(means[:, -1] / 100, occluded), (0.08, 0.2), (1, 0.5))
+        standard = np.full(len(places), -query.offset)
+        for block in query.duals:
+            term = query.term(block, means[:, blocks[block]], self._lengths[block][places])
+            standard += term * discount if block in (views.BARE, TEXTURE) else term
+        return standard
 
     def _rank(self, probe: Probe, exclude: Collection[str], limit: int) -> Identification:
         reference, candidates = self._catch_up(), []
@@ -123,8 +134,8 @@ class ViewGallery(Gallery):
             rough = np.sum(
                 [query.term(one, self._columns[one][:count], self._lengths[one][:count]) for one in scanned], 0
             )
-            shortlist = best_first(rough, wanted + SHORTLIST * (len(scanned) < len(query.duals))).tolist()
-            scores = reference.rarity(plan, self._standard(query, shortlist), count)
+            shortlist = best_first(rough, wanted + SHORTLIST * (probe.occluded > 0)).tolist()
+            scores = reference.rarity(plan, self._standard(query, shortlist, probe.occluded), count)
             for at in best_first(scores, wanted).tolist():
                 if (name := self._order[shortlist[at]]) not in exclude:
                     candidates.append(Candidate(name, float(scores[at]), self._carriers(name, query)))
@@ -141,9 +152,16 @@ class ViewGallery(Gallery):
 
     def _as_probe(self, template: Template) -> Probe:
         block, part = next(iter(self._get_layout().blocks.items()))
-        return Probe(self.descriptor, template.vectors[part], block, np.packbits(views.OVAL, 1), np.eye(2, 3), 0)
+        return Probe(
+            self.descriptor,
+            template.vectors[part],
+            block,
+            np.packbits(views.OVAL, 1),
+            np.eye(2, 3),
+            int(template.vectors[-1]) / 100,
+        )
 
     def _score(self, probe: Probe, name: str) -> float:
         reference, plan = self._catch_up(), probe.plan.split("+")
-        standard = self._standard(reference.query(plan, probe.vectors), [self._places[name]])
+        standard = self._standard(reference.query(plan, probe.vectors), [self._places[name]], probe.occluded)
         return float(reference.rarity(plan, standard, 1)[0])

@@ -11,11 +11,13 @@ from recovery.identify.crc import precision
 TEXTURE = "texture"  # the block of built-in features; every other block is a descriptor's view
 TEXTURE_WEIGHT = 0.5  # beside 1 for each view
 RIDGE = 3  # times the features' mean variance
-COHORT_WEIGHT = 4  # in the mean face, the whole cohort counts as this many enrolled people
+COHORT_WEIGHT = 2  # in the mean face, the whole cohort counts as this many enrolled people
 COHORT_SPREAD = 20  # and in the spread of a probe's likenesses, as this many
 FEWEST = 300  # a smaller sample is filled up from the cohort
 HELD_OUT = 600
-ALLOWANCE = 1.1  # taken off the scores where the thresholds rest on the cohort alone
+# Photos from one camera or booth vary along the same few lines, so their likenesses spread more than the cohort's.
+VIEW_WIDENING, TEXTURE_WIDENING = 1.15, 1.6
+ALLOWANCE = 0.6  # taken off the scores where the thresholds rest on the cohort alone
 
 
 class Metric:
@@ -68,7 +70,7 @@ class Reference:
 
     def __init__(self, blocks: Mapping[str, slice], people: np.ndarray, cohort: np.ndarray) -> None:
         self.metrics = {name: Metric(people[:, part], cohort[:, part]) for name, part in blocks.items()}
-        count = len(self.metrics[TEXTURE].sample)
+        self._enrolled, count = len(people), len(self.metrics[TEXTURE].sample)
         self._weights = np.where(
             np.arange(count) < len(people), 1, COHORT_SPREAD / max(count - len(people), COHORT_SPREAD)
         )
@@ -84,6 +86,7 @@ class Reference:
             metric = self.metrics[block]
             dual = metric.duals(vectors[start : start + len(metric.mean)] - metric.mean)
             likeness = metric.sample @ dual
+            likeness[self._enrolled :] *= TEXTURE_WIDENING if block == TEXTURE else VIEW_WIDENING
             gain = _gain(block, likeness)
             duals[block] = duals.get(block, 0) + gain * dual
             fused, start = fused + gain * likeness, start + len(dual)
