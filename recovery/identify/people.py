@@ -114,8 +114,8 @@ class ViewGallery(Gallery):
     def _standard(self, query: Query, places: list[int], occluded: float) -> np.ndarray:
         """The query's likeness to some people, in all of its blocks.
 
-        Two faces that are both hidden have fewer ways to differ, and may share their occluder's outline. A cover's view is fitted
-        to that, and the blocks of the whole face are discounted for it.
+        Two faces that are both hidden have fewer ways to differ, and may share their occluder's outline. A cover's
+        view is fitted to that, and the blocks of the whole face are discounted for it.
         """
         blocks, means = self._get_layout().blocks, self._gather(places)
         discount = np.interp(np.minimum(means[:, -1] / 100, occluded), (0.08, 0.2), (1, 0.5))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,15 +10,27 @@ from recovery.identify.calibration import Tail
 from recovery.identify.crc import precision
 
 TEXTURE = "texture"  # the block of built-in features; every other block is a descriptor's view
-TEXTURE_WEIGHT = 0.5  # beside 1 for each view
 RIDGE = 3  # times the features' mean variance
-COHORT_WEIGHT = 2  # in the mean face, the whole cohort counts as this many enrolled people
-COHORT_SPREAD = 20  # and in the spread of a probe's likenesses, as this many
 FEWEST = 300  # a smaller sample is filled up from the cohort
+COHORT_SPREAD = 20  # in the spread of a probe's likenesses, the whole cohort counts as this many enrolled people
 HELD_OUT = 600
-# Photos from one camera or booth vary along the same few lines, so their likenesses spread more than the cohort's.
-VIEW_WIDENING, TEXTURE_WIDENING = 1.15, 1.6
 ALLOWANCE = 0.6  # taken off the scores where the thresholds rest on the cohort alone
+
+
+class Trust(NamedTuple):
+    """How far a block is believed. Photos from one camera or booth are alike in ways that the cohort can't show.
+
+    `weight` is the block's in the fused score. In the mean face, the whole cohort counts as `people` enrolled ones.
+    The spread of a probe's likenesses to the cohort is multiplied by `widening`.
+    """
+
+    weight: float
+    people: float
+    widening: float
+
+
+def _trust(block: str) -> Trust:
+    return Trust(0.5, 2, 1.6) if block == TEXTURE else Trust(1, 3, 1.15)
 
 
 class Metric:
@@ -28,8 +41,8 @@ class Metric:
     without being in it, at the cost of one dot product.
     """
 
-    def __init__(self, people: np.ndarray, cohort: np.ndarray) -> None:
-        self.mean = (people.sum(0) + COHORT_WEIGHT * cohort.mean(0)) / (len(people) + COHORT_WEIGHT)
+    def __init__(self, people: np.ndarray, cohort: np.ndarray, cohort_weight: float) -> None:
+        self.mean = (people.sum(0) + cohort_weight * cohort.mean(0)) / (len(people) + cohort_weight)
         # The cohort's pictures are not the user's kind, so it keeps its own centre and lends only its spread.
         sample = np.r_[people - self.mean, (cohort - cohort.mean(0))[: max(FEWEST - len(people), 0)]]
         self._precision = precision(sample.T, RIDGE * float((sample**2).sum()) / sample.shape[1])
@@ -69,7 +82,9 @@ class Reference:
     """
 
     def __init__(self, blocks: Mapping[str, slice], people: np.ndarray, cohort: np.ndarray) -> None:
-        self.metrics = {name: Metric(people[:, part], cohort[:, part]) for name, part in blocks.items()}
+        self.metrics = {
+            name: Metric(people[:, part], cohort[:, part], _trust(name).people) for name, part in blocks.items()
+        }
         self._enrolled, count = len(people), len(self.metrics[TEXTURE].sample)
         self._weights = np.where(
             np.arange(count) < len(people), 1, COHORT_SPREAD / max(count - len(people), COHORT_SPREAD)
@@ -86,7 +101,7 @@ class Reference:
             metric = self.metrics[block]
             dual = metric.duals(vectors[start : start + len(metric.mean)] - metric.mean)
             likeness = metric.sample @ dual
-            likeness[self._enrolled :] *= TEXTURE_WIDENING if block == TEXTURE else VIEW_WIDENING
+            likeness[self._enrolled :] *= _trust(block).widening
             gain = _gain(block, likeness)
             duals[block] = duals.get(block, 0) + gain * dual
             fused, start = fused + gain * likeness, start + len(dual)
@@ -123,4 +138,4 @@ def evenly(count: int, most: int) -> np.ndarray:
 
 def _gain(block: str, likeness: np.ndarray) -> np.ndarray:
     """The factor that gives a block its weight, whatever the spread of its likenesses."""
-    return (TEXTURE_WEIGHT if block == TEXTURE else 1) / (likeness.std(-1, keepdims=True) + np.float32(1e-12))
+    return _trust(block).weight / (likeness.std(-1, keepdims=True) + np.float32(1e-12))
