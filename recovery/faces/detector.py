@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from scipy.special import expit, logit
 
 from recovery.faces.network import load_network
 from recovery.faces.pose import Pose
@@ -16,18 +15,19 @@ STEP = 4  # between the levels of the pyramid
 TILE = 1024  # large levels are cut up, to bound memory
 OVERLAP = 128
 FULL_SIZE_PIXELS = 1_500_000  # larger photos are searched reduced, to half their size at the least
-LEAST_SCORE = 0.38
+LEAST_LOGIT = -0.6
+SMALLEST = 15  # pixels of the photo
 
 
 def propose(pixels: np.ndarray) -> list[tuple[float, Pose]]:
-    """Scores and poses of likely faces in an RGB photo, the best first, with none on top of another."""
+    """Logits and poses of likely faces in an RGB photo, the best first, with none on top of another."""
     found = [proposal for level in _pyramid(pixels) for proposal in _search(level, pixels.shape)]
     kept: list[tuple[float, Pose]] = []
     centres, sizes = np.empty(len(found), complex), np.empty(len(found))
     for score, pose in sorted(found, key=lambda proposal: -proposal[0]):
         others = sizes[: len(kept)]
         close = np.abs(centres[: len(kept)] - pose.centre) < 0.4 * np.maximum(others, pose.size)
-        if not (close & (np.abs(np.log(others / pose.size)) < 0.7)).any():
+        if pose.size >= SMALLEST and not (close & (np.abs(np.log(others / pose.size)) < 0.7)).any():
             centres[len(kept)], sizes[len(kept)] = pose.centre, pose.size
             kept.append((score, pose))
     return kept
@@ -57,9 +57,9 @@ def _search(level: np.ndarray, full_shape: tuple[int, ...]) -> Iterator[tuple[fl
             tile = cv2.copyMakeBorder(tile, 0, -tile.shape[0] % 32, 0, -tile.shape[1] % 32, cv2.BORDER_REPLICATE)
             network.setInput(cv2.dnn.blobFromImage(tile, 1 / 64, mean=(128, 128, 128)))
             cells = network.forward()[0]
-            peaks = (cells[0] > logit(LEAST_SCORE)) & (cells[0] == cv2.dilate(cells[0], np.ones((3, 3), np.uint8)))
+            peaks = (cells[0] > LEAST_LOGIT) & (cells[0] == cv2.dilate(cells[0], np.ones((3, 3), np.uint8)))
             for row, column in np.argwhere(peaks):
                 score, dx, dy, size, cos, sin = cells[:, row, column].tolist()
                 x, y = left + (column + dx + 0.5) * CELL, top + (row + dy + 0.5) * CELL
                 axis = UNIT * scale_x * np.exp(complex(size, np.arctan2(sin, cos)))
-                yield float(expit(score)), Pose(complex(x * scale_x - 0.5, y * scale_y - 0.5), complex(axis))
+                yield score, Pose(complex(x * scale_x - 0.5, y * scale_y - 0.5), complex(axis))

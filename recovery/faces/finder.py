@@ -1,6 +1,6 @@
 """Find a photo's faces, each with its landmarks and its mask."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from recovery.images import Photo, PhotoError
 from recovery.occlusion.segmentation import find_mask
 
 MOST_FACES = 500
-LEAST_CONFIDENCE = 0.6
-SETTLED = 0.09  # a look that moves the pose by less than this share of the face needs no second one
-HOPELESS = 0.03  # the face network's belief below which a second look is not worth its time
+HOPELESS, ENOUGH, SURE = -10, 5.5, 9  # evidence: not worth a second look, a face, in no doubt
+DETECTOR_WEIGHT = 2
+SETTLED = 0.14  # a look that moves the pose by less than this share of the face needs no second one
 COVERED = 0.02  # the share of a view that is hidden before it is also looked at in the mirror
 
 
@@ -29,9 +29,9 @@ def find_faces(photo: Photo, *, boxes: Sequence[Sequence[float]] | None = None) 
         pixels = pixels.copy()
         pixels[photo.lost] = network.LOST_GREY
     if boxes is not None:
-        looks = [_look_in(pixels, box) for box in boxes]
-        return [_face(photo, look, look.confidence) for look in looks]
-    faces = [_face(photo, look, confidence) for look, confidence in _detect(pixels)]
+        looks = [_look_in(pixels, box, (1, 0.7)) for box in boxes]  # round the features, or round the head
+        return [_face(photo, look, look.evidence) for look in looks]
+    faces = [_face(photo, look, evidence) for look, evidence in _detect(pixels)]
     return sorted(faces, key=lambda face: -face.width)
 
 
@@ -44,42 +44,62 @@ def subject(faces: Sequence[Face], photo: Photo) -> Face:
 
 
 def _detect(pixels: np.ndarray) -> list[tuple[Look, float]]:
-    """The detector's proposals that the face network confirms, each face once."""
+    """The detector's proposals that the face network confirms, each face once, with its evidence."""
     found: list[tuple[Look, float]] = []
-    taken: list[Pose] = []
-    for score, proposal in detector.propose(pixels):
-        if any(pose.holds(proposal.centre) for pose in taken):
+    for logit, proposal in detector.propose(pixels):
+        if any(look.pose.holds(proposal.centre) for look, _ in found):
             continue
         look = _settle(pixels, proposal)
-        pose, confidence = Pose.of(look.landmarks), score**0.5 * look.confidence
-        if confidence > LEAST_CONFIDENCE and not any(other.holds(pose.centre) for other in taken):
-            found.append((look, confidence))
-            taken.append(pose)
+        if logit > 0 and look.evidence < SURE:  # a covered face tells the detector little about which way is up
+            turns = [proposal.size] if abs(np.angle(proposal.axis)) > 0.5 else []
+            turns += [-proposal.axis] if abs(np.angle(proposal.axis)) > 1 else []
+            look = _best([look, *(_settle(pixels, Pose(proposal.centre, axis)) for axis in turns)])
+        evidence = look.evidence + DETECTOR_WEIGHT * logit + _prominence(look, pixels)
+        if evidence > ENOUGH and not any(other.pose.holds(look.pose.centre) for other, _ in found):
+            found.append((look, evidence))
         if len(found) > MOST_FACES:
             raise PhotoError(f"This photo has more than {MOST_FACES} faces. Cut it into parts.")
+    height, width = pixels.shape[:2]
+    if min(height, width) >= detector.SMALLEST and not any(
+        look.pose.size > min(height, width) / 5 for look, _ in found
+    ):
+        # The detector goes by a head's outline too, so it can miss a portrait that is closely cropped.
+        look = _look_in(pixels, (0, 0, width, height), (1, 0.65, 0.42))
+        evidence = look.evidence + _prominence(look, pixels)
+        if evidence > ENOUGH and not any(look.pose.holds(other.pose.centre) for other, _ in found):
+            found.append((look, evidence))
     return found
+
+
+def _prominence(look: Look, pixels: np.ndarray) -> float:
+    """Evidence for being large: a photo has thousands of small patches that might look like a face, but few large."""
+    return float(np.clip(np.log(50 * look.pose.size**2 / (pixels.shape[0] * pixels.shape[1]) + 1e-9) * 1.5, 0, 3))
 
 
 def _settle(pixels: np.ndarray, pose: Pose) -> Look:
     """Look, and look again from where the landmarks fell, until they stay put."""
     for _ in range(3):
         look = network.look(pixels, pose)
-        before, pose = pose, Pose.of(look.landmarks)
-        if look.confidence < HOPELESS or before.distance(pose) < SETTLED:
+        if look.evidence < HOPELESS or pose.distance(look.pose) < SETTLED:
             break
+        pose = look.pose
     return look
 
 
-def _look_in(pixels: np.ndarray, box: Sequence[float]) -> Look:
-    """The best look at a drawn box, which may be round the features or round the whole head."""
+def _best(looks: Iterable[Look]) -> Look:
+    return max(looks, key=lambda look: look.evidence)
+
+
+def _look_in(pixels: np.ndarray, box: Sequence[float], shares: Sequence[float]) -> Look:
+    """The best look at an upright face in the middle of a box, at these shares of the box's side."""
     x0, y0, x1, y1 = box
     centre, side = complex(x0 + x1, y0 + y1) / 2, max((abs(x1 - x0) + abs(y1 - y0)) / 2, 4)
-    return max((_settle(pixels, Pose(centre, side * share)) for share in (1, 0.7)), key=lambda look: look.confidence)
+    return _best(_settle(pixels, Pose(centre, side * share)) for share in shares)
 
 
-def _face(photo: Photo, look: Look, confidence: float) -> Face:
+def _face(photo: Photo, look: Look, evidence: float) -> Face:
     if (look.hidden > 0).mean() > COVERED:
         look = network.with_mirror(look)
     landmarks = place_landmarks(look)
     mask, lost_data = find_mask(look, landmarks, photo.lost, photo.pixels.shape)
-    return Face(landmarks, mask, confidence, lost_data)
+    return Face(landmarks, mask, 0.5 + 0.5 * float(np.tanh(evidence / SURE)), lost_data)

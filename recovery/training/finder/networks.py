@@ -69,10 +69,10 @@ class Detector(nn.Module):
 class FaceNetwork(nn.Module):
     """68 points from -1 to 1 across the view, logits of `hidden` at half resolution, and the logit of a face.
 
-    Each point is the mean of a map of chances over the view. While it trains, the maps' logits are returned too.
+    Each point is the mean of a map of chances over the view. The maps' logits come last.
     """
 
-    OUTPUTS = ("points", "hidden", "is_face")
+    OUTPUTS = ("points", "hidden", "is_face", "maps")
 
     def __init__(self) -> None:
         super().__init__()
@@ -103,5 +103,4 @@ class FaceNetwork(nn.Module):
         maps = self.maps(risen[2]).flatten(2).float()
         with torch.autocast(pixels.device.type, enabled=False):  # bfloat16 is too coarse for a position
             points = maps.softmax(2) @ self.cells
-        outputs = points, self.hidden(risen[-1]), self.is_face(risen[0])
-        return (*outputs, maps) if self.training else outputs
+        return points, self.hidden(risen[-1]), self.is_face(risen[0]), maps
