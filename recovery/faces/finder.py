@@ -50,12 +50,13 @@ def _detect(pixels: np.ndarray) -> list[tuple[Look, float]]:
         if any(look.pose.holds(proposal.centre) for look, _ in found):
             continue
         look = _settle(pixels, proposal)
-        if logit > 0 and look.evidence < SURE:  # a covered face tells the detector little about which way is up
-            turns = [proposal.size] if abs(np.angle(proposal.axis)) > 0.5 else []
-            turns += [-proposal.axis] if abs(np.angle(proposal.axis)) > 1 else []
-            look = _best([look, *(_settle(pixels, Pose(proposal.centre, axis)) for axis in turns)])
+        if logit > 0 and look.evidence < SURE:  # the detector is surer of a face than of which way is up
+            turned = [Pose(proposal.centre, proposal.size * turn) for turn in (1, 1j, -1, -1j)]
+            other = _best(network.look(pixels, pose) for pose in turned if proposal.distance(pose) > 0.4)
+            if other.evidence > look.evidence:
+                look = _best([other, _settle(pixels, other.pose)])
         evidence = look.evidence + DETECTOR_WEIGHT * logit + _prominence(look, pixels)
-        if evidence > ENOUGH and not any(other.pose.holds(look.pose.centre) for other, _ in found):
+        if evidence > ENOUGH and not any(_repeats(look, other) for other, _ in found):
             found.append((look, evidence))
         if len(found) > MOST_FACES:
             raise PhotoError(f"This photo has more than {MOST_FACES} faces. Cut it into parts.")
@@ -66,9 +67,14 @@ def _detect(pixels: np.ndarray) -> list[tuple[Look, float]]:
         # The detector goes by a head's outline too, so it can miss a portrait that is closely cropped.
         look = _look_in(pixels, (0, 0, width, height), (1, 0.65, 0.42))
         evidence = look.evidence + _prominence(look, pixels)
-        if evidence > ENOUGH and not any(look.pose.holds(other.pose.centre) for other, _ in found):
+        if evidence > ENOUGH and not any(_repeats(other, look) for other, _ in found):
             found.append((look, evidence))
     return found
+
+
+def _repeats(look: Look, other: Look) -> bool:
+    """Whether a look is at the face of another. A doubtful one must stand well clear to count as a second face."""
+    return other.pose.holds(look.pose.centre, 0.4 if look.evidence > SURE else 0.8)
 
 
 def _prominence(look: Look, pixels: np.ndarray) -> float:

@@ -37,6 +37,6 @@ class Pose(NamedTuple):
         """The larger of the shift and the change of axis, as a share of this face's size."""
         return max(abs(self.centre - other.centre), abs(self.axis - other.axis)) / self.size
 
-    def holds(self, point: complex) -> bool:
-        """Whether a point lies so far inside this face that it cannot be the centre of another."""
-        return abs(point - self.centre) < 0.4 * self.size
+    def holds(self, point: complex, reach: float = 0.4) -> bool:
+        """Whether a point lies within `reach` sizes of the centre: by default, too near to be another face's."""
+        return abs(point - self.centre) < reach * self.size
