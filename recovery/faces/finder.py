@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from recovery.face import Face
-from recovery.faces import detector, network
+from recovery.faces import detector, network, shape
 from recovery.faces.landmarks import place_landmarks
 from recovery.faces.network import Look
 from recovery.faces.pose import Pose
@@ -51,10 +51,7 @@ def _detect(pixels: np.ndarray) -> list[tuple[Look, float]]:
             continue
         look = _settle(pixels, proposal)
         if logit > 0 and look.evidence < SURE:  # the detector is surer of a face than of which way is up
-            turned = [Pose(proposal.centre, proposal.size * turn) for turn in (1, 1j, -1, -1j)]
-            other = _best(network.look(pixels, pose) for pose in turned if proposal.distance(pose) > 0.4)
-            if other.evidence > look.evidence:
-                look = _best([other, _settle(pixels, other.pose)])
+            look = _turned(pixels, proposal, look)
         evidence = look.evidence + DETECTOR_WEIGHT * logit + _prominence(look, pixels)
         if evidence > ENOUGH and not any(_repeats(look, other) for other, _ in found):
             found.append((look, evidence))
@@ -90,6 +87,15 @@ def _settle(pixels: np.ndarray, pose: Pose) -> Look:
             break
         pose = look.pose
     return look
+
+
+def _turned(pixels: np.ndarray, proposal: Pose, look: Look) -> Look:
+    """The best of a look and of the same face other ways up. One taken upside down still has its eyes right."""
+    eyes = complex(*look.landmarks[shape.EYES].mean(0))
+    poses = [Pose(proposal.centre, proposal.size * turn) for turn in (1, 1j, -1j)]
+    poses += [Pose(2 * eyes - look.pose.centre, -look.pose.axis)]
+    other = _best(network.look(pixels, pose) for pose in poses if proposal.distance(pose) > 0.4)
+    return _best([look, other, _settle(pixels, other.pose)]) if other.evidence > look.evidence - 3 else look
 
 
 def _best(looks: Iterable[Look]) -> Look:
