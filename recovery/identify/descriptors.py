@@ -24,6 +24,9 @@ from recovery.images import Photo
 from recovery.paths import home
 
 STEPS = 24  # of a stored byte, in the root mean square of a block's values
+# A covered probe is described under its view's cover, with its occluder smoothed over, and as it is. Each misleads
+# the network in its own way, so they are mixed: the first row meets that view, and the second the bare one.
+MIXTURE = np.array([[1, 0.45, 0.4], [0, 0.35, 1]], np.float32)
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,11 @@ class PhotoDescriptor(Descriptor):
         elif view == views.BARE:
             plan, blocks = [view], list(self.network([crop]))
         else:
-            covered = views.paint(crop, views.VIEWS[view].cover | views.grow(hidden))
-            plan, blocks = [view, views.BARE, TEXTURE], [*self.network([covered, crop]), _texture(photo, face)]
+            mask = views.grow(hidden)
+            looks = self.network(
+                [views.paint(crop, views.VIEWS[view].cover | mask), views.smooth_over(crop, mask), crop]
+            )
+            plan, blocks = [view, views.BARE, TEXTURE], [*unit(MIXTURE @ looks), _texture(photo, face)]
         shown = np.packbits(views.OVAL & ~hidden, axis=1)
         return Probe(self.key, _to_bytes(blocks), "+".join(plan), shown, matrix, face.occluded)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from recovery.identify.calibration import Tail
 from recovery.identify.crc import precision
+from recovery.identify.views import BARE
 
 TEXTURE = "texture"  # the block of built-in features; every other block is a descriptor's view
 RIDGE = 3  # times the features' mean variance
@@ -30,7 +31,7 @@ class Trust(NamedTuple):
 
 
 def _trust(block: str) -> Trust:
-    return Trust(0.5, 2, 1.6) if block == TEXTURE else Trust(1, 3, 1.15)
+    return Trust(0.4, 2, 1.6) if block == TEXTURE else Trust(0.65 if block == BARE else 1, 3, 1.15)
 
 
 class Metric:
@@ -124,7 +125,7 @@ class Reference:
         others = np.arange(count) != held[:, None]
         for block in plan:
             metric = self.metrics[block]
-            # A probe that is described twice has its occluder on both times, so its cover serves for both here.
+            # A covered probe meets the bare view with its occluder on, so its cover's view does here.
             probes = self.metrics[block if block == TEXTURE else plan[0]].sample[held]
             likeness = (metric.duals(probes) @ metric.sample.T)[others].reshape(len(held), -1)
             fused = fused + _gain(block, likeness) * likeness

@@ -71,6 +71,15 @@ def paint(crop: np.ndarray, hidden: np.ndarray) -> np.ndarray:
     return np.where(hidden[..., None], np.uint8(GREY), crop)
 
 
+def smooth_over(crop: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """The aligned face with its `hidden` pixels filled by a blur of the rest."""
+    shown = np.dstack([crop, np.ones_like(hidden)]).astype(np.float32) * ~hidden[..., None]
+    small = cv2.resize(shown, (SIDE // 4,) * 2, interpolation=cv2.INTER_AREA)
+    near = np.sum([cv2.GaussianBlur(small, (0, 0), sigma) / sigma**3 for sigma in (1, 2.5, 6)], axis=0)
+    fill = cv2.resize(near[..., :3] / (near[..., 3:] + 1e-12), FRAME)
+    return np.where(hidden[..., None], fill.clip(0, 255).astype(np.uint8), crop)
+
+
 def grow(hidden: np.ndarray) -> np.ndarray:
     """The mask with the occluder's fringe."""
     return cv2.dilate(hidden.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
