@@ -88,10 +88,10 @@ def _lost_half(item: tuple[Path, np.ndarray, bool]) -> list[float]:
 
 
 def fairness(labels: Labels) -> dict:
-    """By FairFace's own `race` label, on faces that no weight was trained on."""
+    """By FairFace's own `race` label, on faces that no weight was trained on. They lose either half in turn."""
     chosen = np.flatnonzero(labels.validation & labels.bare)
-    items = [(labels.paths[k], labels.landmarks[k], upper) for k in chosen for upper in (True, False)]
-    rows = np.reshape(list(map_photos(_lost_half, items)), (len(chosen), 2, 4)).mean(1)
+    items = [(labels.paths[k], labels.landmarks[k], number % 2 == 0) for number, k in enumerate(chosen)]
+    rows = np.array(list(map_photos(_lost_half, items)))
     groups = {str(race): labels.race[chosen] == race for race in np.unique(labels.race)} | {"all": chosen >= 0}
     names = ("psnr", "L* shift", "a* shift", "b* shift")
     return {

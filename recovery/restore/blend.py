@@ -14,6 +14,11 @@ def distance_from(mask: np.ndarray) -> np.ndarray:
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, 5)
 
 
+def double(half: np.ndarray) -> np.ndarray:
+    """A half-size patch at full size."""
+    return cv2.resize(half, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+
+
 def enlarge(square: np.ndarray, matrix: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     """A patch drawn in the window of `size` (width, height) that `matrix` maps to it."""
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP

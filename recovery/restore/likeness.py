@@ -9,13 +9,12 @@ import numpy as np
 from recovery.face import Face, Region
 from recovery.faces import shape
 from recovery.images import Photo
+from recovery.restore.overlay import Overlay, mirror
 from recovery.restore.patch import SIDE, Patch, framing, spread, weigh
 
 MOST_PHOTOS = 8
 SHARED = 0.35  # the share of what is particular to a face that two photos of the person have in common
-SLACK = (1.0, 4.0)  # pixels of the patch: how far a visible and a hidden landmark may stay from their counterparts
-BEND, BEND_REACH = 3.0, 20.0  # pixels: how far one photo of a face bends to fit another, and over what distance
-GRID = 20
+MOST_CHANGE = 0.25  # larger differences are seldom the person's: they are a shadow, a hand or an open mouth
 
 
 def close_up(photo: Photo, face: Face) -> tuple[Photo, Face]:
@@ -26,61 +25,34 @@ def close_up(photo: Photo, face: Face) -> tuple[Photo, Face]:
     return part, replace(face, landmarks=face.landmarks - box[:2], mask=Region(face.mask.window(box)))
 
 
-def add_likeness(
-    drawn: np.ndarray, patch: Patch, known: Sequence[Patch], draw: Callable[[Patch], np.ndarray]
-) -> np.ndarray:
-    """`drawn`, the restored patch, with what sets the person apart from a typical face.
+def with_likeness(
+    patch: Patch, known: Sequence[Patch], overlay: Overlay, draw: Callable[[Patch], np.ndarray]
+) -> tuple[np.ndarray, Patch]:
+    """The restored patch with what sets the person apart, and their likeness: their photos, laid over the face.
 
-    Their photos are laid over the face and averaged. That portrait gets the same hole and is restored by `draw`.
-    What the restoration misses there, such as a beard or the shape of the lips, it has missed in `drawn` too.
+    The likeness gets the same hole, and `draw` restores both. What it misses in the likeness, such as a beard or
+    heavy brows, it has probably missed in the patch too.
     """
-    face = shape.hull(patch.landmarks, (SIDE, SIDE))
-    laid = [_lay_over(patch, other, face) for other in known]
-    weights = np.array([weight for _, weight in laid], np.float32)
+    drawn, face = draw(patch), shape.hull(patch.landmarks, (SIDE, SIDE))
+    laid, gaps = zip(*(_lay_over(drawn, other, overlay, face) for other in known), strict=True)
+    weights = 1 / (np.float32(gaps) + 8)
     weights /= weights.sum()
-    portrait = Patch(sum(weight * each for weight, (each, _) in zip(weights, laid, strict=True)), patch.landmarks)
-    pixels, shown = spread(portrait.weighted), np.minimum(2 * portrait.weighted[..., 3], 1)
+    likeness = Patch(np.tensordot(weights, laid, 1), patch.landmarks)
+    pixels, shown = spread(likeness.weighted), np.minimum(2 * likeness.weighted[..., 3], 1)
     missed = pixels - draw(Patch(weigh(pixels, patch.weighted[..., 3] * shown), patch.landmarks))
     photos = 1 / (weights**2).sum()
-    trust = photos * SHARED / (1 + (photos - 1) * SHARED)
-    return drawn + missed * (trust * shown * cv2.GaussianBlur(face.astype(np.float32), (0, 0), 3))[..., None]
-
-
-def _lay_over(patch: Patch, other: Patch, face: np.ndarray) -> tuple[np.ndarray, float]:
-    """`other` in the pose and the colours of `patch`, in the form of `Patch.weighted`, and how well its pose suits."""
-    mirrored = Patch(cv2.flip(other.weighted, 1), other.landmarks[shape.MIRROR] * [-1, 1] + [SIDE - 1, 0])
-    gap, other = min(
-        ((handicap * _shape_gap(patch, each), each) for handicap, each in ((1, other), (1.5, mirrored))),
-        key=lambda pair: pair[0],
+    trust = photos * SHARED / (1 + (photos - 1) * SHARED) * shown * cv2.GaussianBlur(np.float32(face), (0, 0), 3)
+    return drawn + MOST_CHANGE * np.tanh(missed / MOST_CHANGE) * trust[..., None], Patch(
+        weigh(pixels, shown), patch.landmarks
     )
-    laid = cv2.remap(other.weighted, _positions(patch, other), None, cv2.INTER_LINEAR)
-    both = (face & patch.visible & (laid[..., 3] > 0.99)).view(np.uint8)
-    ours, theirs = (np.add(cv2.mean(each, both)[:3], 0.02) for each in (patch.pixels, laid))
-    return cv2.multiply(laid, (*ours / theirs, 1)), 1 / (gap + 8)
 
 
-def _slack(patch: Patch) -> np.ndarray:
-    return np.interp(patch.landmark_visibility, (0, 1), SLACK[::-1])
-
-
-def _shape_gap(patch: Patch, other: Patch) -> float:
-    return float(np.average(((patch.landmarks - other.landmarks) ** 2).sum(1), weights=1 / _slack(patch)))
-
-
-def _positions(patch: Patch, other: Patch) -> np.ndarray:
-    """Where each pixel of `patch` lies in `other`, by Gaussian-process regression on the landmarks.
-
-    Hidden landmarks are guesses, so they hold loosely, and the person keeps their own chin or brow.
-    """
-
-    def covariance(points: np.ndarray) -> np.ndarray:
-        squared = np.abs((points @ [1, 1j])[:, None] - patch.landmarks @ [1, 1j]) ** 2
-        affine = 50 + 0.003 * (points - SIDE / 2) @ (patch.landmarks - SIDE / 2).T
-        return affine + BEND**2 * np.exp(-squared / (2 * BEND_REACH**2))
-
-    pulls = np.linalg.solve(
-        covariance(patch.landmarks) + np.diag(_slack(patch) ** 2), other.landmarks - patch.landmarks
-    )
-    nodes = (np.mgrid[:GRID, :GRID].T.reshape(-1, 2) + 0.5) * SIDE / GRID - 0.5
-    moves = (covariance(nodes) @ pulls).reshape(GRID, GRID, 2)
-    return (cv2.resize(moves, (SIDE, SIDE)) + np.mgrid[:SIDE, :SIDE].T).astype(np.float32, order="C")
+def _lay_over(drawn: np.ndarray, other: Patch, overlay: Overlay, face: np.ndarray) -> tuple[np.ndarray, float]:
+    """`other` in the pose and the colours of `drawn`, in the form of `Patch.weighted`, and how far its own pose was."""
+    flipped = Patch(*mirror(other.weighted, other.landmarks))
+    if 1.5 * overlay.gap(flipped.landmarks) < overlay.gap(other.landmarks):
+        other = flipped
+    laid = overlay(other.weighted, other.landmarks)
+    both = (face & (laid[..., 3] > 0.99)).view(np.uint8)
+    ours, theirs = (np.add(cv2.mean(each, both)[:3], 0.02) for each in (drawn, laid))
+    return cv2.multiply(laid, (*ours / theirs, 1)), float(overlay.gap(other.landmarks))

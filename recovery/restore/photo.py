@@ -10,9 +10,11 @@ from recovery.face import MOST_HIDDEN, Face
 from recovery.faces import shape
 from recovery.images import Photo
 from recovery.restore import blend
+from recovery.restore.detail import sharpen
 from recovery.restore.dictionaries import Dictionary, load_dictionaries
 from recovery.restore.grain import add_grain
-from recovery.restore.likeness import add_likeness
+from recovery.restore.likeness import with_likeness
+from recovery.restore.overlay import Overlay
 from recovery.restore.patch import SIDE, Patch, framing
 from recovery.restore.refine import refine
 from recovery.restore.sketch import Sketch
@@ -123,13 +125,15 @@ def _restore_face(
     patch = Patch.cut(pixels, hole.hidden, hole.landmarks, matrix)
 
     def draw(face: Patch) -> np.ndarray:
-        return refine(face, Sketch.of(face, dictionaries))
+        return blend.double(refine(Sketch.of(face, dictionaries)))
 
     if method == "paper":
         sketch = Sketch.of(patch, dictionaries, sparse=True, like=like)
-        square = cv2.resize(sketch.plain(), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
+        square = blend.double(sketch.plain())
     else:
-        square = add_likeness(draw(patch), patch, like, draw) if like else draw(patch)
+        overlay = Overlay(patch)
+        square, likeness = with_likeness(patch, like, overlay, draw) if like else (draw(patch), None)
+        square = sharpen(square, patch, overlay, likeness)
     drawn = blend.enlarge(blend.to_bytes(square), matrix, pixels.shape[1::-1])
     drawn = blend.fill_beyond(drawn, pixels, hole.hidden, hole.opacity > 0, matrix)
     if method == "default":

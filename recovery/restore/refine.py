@@ -1,4 +1,4 @@
-"""The network that turns a sketch into the finished face."""
+"""The network that corrects a sketch, and carries the photo's own light and edges into the hole."""
 
 import threading
 
@@ -6,29 +6,30 @@ import cv2
 import numpy as np
 
 from recovery.paths import WEIGHTS
-from recovery.restore.patch import Patch
 from recovery.restore.sketch import Sketch
-
-INPUTS = ("picture", "guide", "tone")
 
 _local = threading.local()  # a network keeps its activations in itself, so threads cannot share one
 
 
-def network_inputs(patch: Patch, sketch: Sketch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """What the network sees, each as (channels, height, width) float32 from 0 to 1.
+def network_input(sketch: Sketch) -> tuple[np.ndarray, np.ndarray, float]:
+    """What the network sees, (side, side, 12); the picture that it corrects; and the unit of both its ends.
 
-    They are the weighted patch; at half size the sketch, the face's outline and the mirrored face; and the skin's tone.
+    The planes are that picture, the face's outline, the dictionary's error where the photo shows, the visible share,
+    and how the face's other side differs. The unit follows the skin's tone, so that dark and light faces look alike.
     """
-    inside = sketch.warp.inside
-    guide = [*cv2.split(sketch.seamless()), inside.astype(np.float32), *cv2.split(sketch.mirrored())]
+    inside, visible = sketch.warp.inside, sketch.half.weighted[..., 3:]
     tone = np.array(cv2.mean(sketch.estimate, inside.view(np.uint8))[:3], np.float32)
-    return np.stack(cv2.split(patch.weighted)), np.stack(guide).clip(0, 1), tone[:, None, None]
+    unit = float(tone.mean()) * 0.5 + 0.08
+    plain, mirrored = sketch.plain(), sketch.mirrored()
+    base = sketch.seamless(plain)
+    colours = np.dstack([base - tone, 2 * (base - plain), mirrored[..., :3] - base * mirrored[..., 3:]]) / unit
+    return np.dstack([colours, inside, visible, mirrored[..., 3]]), base, unit
 
 
-def refine(patch: Patch, sketch: Sketch) -> np.ndarray:
-    """The whole patch as float32 RGB, with its hidden pixels drawn."""
+def refine(sketch: Sketch) -> np.ndarray:
+    """The half-size patch as float32 RGB, with its hidden pixels drawn."""
     if not hasattr(_local, "network"):
         _local.network = cv2.dnn.readNetFromONNX(np.fromfile(WEIGHTS / "refiner.onnx", np.uint8))
-    for name, planes in zip(INPUTS, network_inputs(patch, sketch), strict=True):
-        _local.network.setInput(planes[None], name)
-    return cv2.merge(list(_local.network.forward()[0]))
+    planes, base, unit = network_input(sketch)
+    _local.network.setInput(np.ascontiguousarray(planes.transpose(2, 0, 1))[None])
+    return base + unit * cv2.merge(list(_local.network.forward()[0]))

@@ -35,9 +35,8 @@ class Sketch:
         around = spread(weigh(self.half.pixels, self.half.weighted[..., 3] * (1 - inside)))
         return cv2.blendLinear(self.estimate, around, inside, 1 - inside)
 
-    def seamless(self) -> np.ndarray:
+    def seamless(self, plain: np.ndarray) -> np.ndarray:
         """The visible pixels, and elsewhere `plain` plus its own error, carried smoothly into the hole."""
-        plain = self.plain()
         return plain + spread(weigh(self.half.pixels - plain, self.half.weighted[..., 3]))
 
     def mirrored(self) -> np.ndarray:

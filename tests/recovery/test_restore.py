@@ -91,6 +91,26 @@ def test_no_rim_is_left_of_a_cover_that_is_larger_than_its_mask_and_than_the_fac
     assert (restored[..., 1] - restored[..., 0]).max() < 25
 
 
+@pytest.mark.parametrize("part", [EYES, MOUTH])
+def test_the_default_is_sharper_than_the_paper_s_method(part):
+    photo, face, hidden = covered(*portrait(), part)
+    inner = distance_from(~hidden) > 10
+
+    def lines(method):
+        green = restore_photo(photo, [face], method=method).pixels[..., 1].astype(np.float32)
+        return (cv2.GaussianBlur(green, (0, 0), 1) - cv2.GaussianBlur(green, (0, 0), 2))[inner].std()
+
+    assert lines("default") > 1.3 * lines("paper")
+
+
+def test_a_hidden_eye_takes_after_the_one_that_shows():
+    clean, face = portrait()
+    photo, masked, hidden = covered(clean, face, np.r_[17:22, 1, 29])
+    both = shape.hull(face.landmarks[EYES], hidden.shape)
+    alone, with_other = (restore_photo(photo, [f]).pixels for f in (replace(face, mask=Region(both | hidden)), masked))
+    assert psnr(with_other, clean.pixels, hidden) > psnr(alone, clean.pixels, hidden) + 1
+
+
 def test_a_grey_photo_stays_grey():
     clean, face = portrait()
     photo, face, hidden = covered(load_photo(clean.pixels[..., 1]), face, EYES, (0, 0, 0))

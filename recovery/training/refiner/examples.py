@@ -8,7 +8,7 @@ import numpy as np
 from recovery.faces import shape
 from recovery.restore.dictionaries import load_dictionaries
 from recovery.restore.patch import Patch, framing
-from recovery.restore.refine import network_inputs
+from recovery.restore.refine import network_input
 from recovery.restore.sketch import Sketch
 from recovery.training.fairface import load_labels, read
 from recovery.training.refiner.holes import ShapeGuesser, draw_hole
@@ -17,7 +17,7 @@ BORDER = 40  # FairFace's crops are tighter than the patch, so most are padded t
 
 
 class Examples:
-    """Item `step` is `count` examples as uint8 arrays: the network's three inputs, then the weighted true patch."""
+    """Item `step` is `count` examples, (count, side, side, 16): the network's input, its answer and a weight."""
 
     def __init__(self, work: Path, count: int, seed: int, *, validation: bool = False) -> None:
         labels = load_labels(work)
@@ -28,11 +28,11 @@ class Examples:
         self.guess = ShapeGuesser(labels.landmarks[:4000].astype(float))
         self.dictionaries, self.count, self.seed = load_dictionaries(), count, seed
 
-    def __getitem__(self, step: int) -> list[np.ndarray]:
+    def __getitem__(self, step: int) -> np.ndarray:
         rng = np.random.default_rng([self.seed, step])
-        return [np.stack(column) for column in zip(*(self._one(rng) for _ in range(self.count)), strict=True)]
+        return np.array([self._one(rng) for _ in range(self.count)], np.float16)
 
-    def _one(self, rng: np.random.Generator) -> list[np.ndarray]:
+    def _one(self, rng: np.random.Generator) -> np.ndarray:
         k = np.searchsorted(self.odds, rng.uniform(0, self.odds[-1]))
         pixels, points = _develop(read(self.paths[k]), rng), self.landmarks[k]
         stretch = np.exp(rng.normal(0, 0.035))
@@ -49,8 +49,13 @@ class Examples:
         guessed = self.guess(points + border, hole, rng)
         patch = Patch.cut(padded, hole, guessed, framing(guessed))
         truth = Patch.cut(pixels, np.zeros(pixels.shape[:2], bool), points, framing(guessed - border))
-        planes = [*network_inputs(patch, Sketch.of(patch, self.dictionaries)), truth.weighted.transpose(2, 0, 1)]
-        return [(each * 255 + 0.5).astype(np.uint8, order="C") for each in planes]
+        sketch = Sketch.of(patch, self.dictionaries)
+        planes, base, unit = network_input(sketch)
+        weight = (1 - patch.half.weighted[..., 3]) * (truth.half.weighted[..., 3] > 0.99)
+        # The face counts for more than its surroundings, and visible pixels a little, for the blending margin.
+        weight = weight * (0.4 + sketch.warp.inside) + 0.3 * cv2.blur(weight, (5, 5)) * patch.half.visible
+        answer = (truth.half.pixels - base) / unit * truth.half.visible[..., None]
+        return np.dstack([planes, answer, weight])
 
 
 def _develop(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
