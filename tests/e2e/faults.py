@@ -184,13 +184,23 @@ class Trial:
     def fill_disk(self):
         disk = self.site.home.parent
         assert disk.is_mount()
-        with (disk / "filler").open("wb", buffering=0) as filler:
-            end = time.monotonic() + 5
-            while time.monotonic() < end:
+        with tempfile.TemporaryFile(dir=disk) as filler:
+
+            def refused():
                 with suppress(OSError):
                     os.posix_fallocate(filler.fileno(), filler.seek(0, os.SEEK_END), shutil.disk_usage(disk).free)
-                time.sleep(0.05)
-        (disk / "filler").unlink()
+                content = unique(PHOTOS[0].read_bytes())
+                try:
+                    self.client.send(content, batch=self.rounds[-1])
+                except ApiError as error:
+                    assert error.status == 503, error
+                    return content
+                self.send(content, self.rounds[-1])
+
+            content = until(refused, 120, what="the full disk to be noticed")
+            time.sleep(3)
+        self.site.revive()
+        self.send(content, self.rounds[-1])
 
     def flush_redis(self):
         with Redis.from_url(self.site.redis.url) as redis:

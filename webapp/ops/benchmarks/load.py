@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from recovery.images import encode_photo, load_photo
-from webapp.ops.benchmarks.workload import installation, parser, upload
+from webapp.ops.benchmarks.workload import Workload, installation, parser, upload
 from webapp.ops.selftest import DEMO
 from webapp.ops.trial import Client, unique
 
@@ -41,13 +41,14 @@ def memory_during(process: psutil.Process, action: Callable[[], object]) -> list
 
 def main(argv: list[str]) -> int:
     options = parser("load", __doc__, photos=5000).parse_args(argv)
-    photos = options.sets.photos(options.photos)
+    workload = Workload(options.sets)
+    photos = workload.photos(options.photos)
     large = [enlarged(path, megapixels) for megapixels in (12, 24) for path in SCENES.values()]
     for number, index in enumerate(range(0, len(photos), LARGE_EVERY)):
         photos[index] = unique(large[number % len(large)])
     with tempfile.TemporaryDirectory() as folder, installation(folder) as site:
         client = Client(site, "Load")
-        client.enroll(options.sets.gallery)
+        client.enroll(workload.gallery)
         (worker,), batch = site.worker_processes(), client.start_batch()
 
         def send_all() -> None:

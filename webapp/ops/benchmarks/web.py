@@ -105,7 +105,7 @@ def calls_during_import(client: Client, workload: Workload, count: int) -> tuple
 
 def main(argv: list[str]) -> None:
     options = parser("web", __doc__, photos=1000).parse_args(argv)
-    workload, count = options.sets, options.photos
+    workload, count = Workload(options.sets), options.photos
     library = library_times(workload)
     single, rate = median(library[:SINGLE_PHOTOS]), 1 / mean(library)
 

@@ -1,6 +1,6 @@
 """What both benchmarks send, and how."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
@@ -16,10 +16,10 @@ CONDITIONS = ("clean", "mask", "sunglasses", "object")
 class Workload:
     """A gallery of 100 people, and 250 px photos of which three in four show a covered face."""
 
-    def __init__(self, sets: str) -> None:
-        wild = Path(sets) / "wild"
+    def __init__(self, sets: Path) -> None:
+        wild = sets / "wild"
         if not (wild / "gallery100").is_dir():
-            raise ArgumentTypeError(f"{sets} holds no wild/gallery100")
+            raise SystemExit(f"{sets} is not the folder of the prepared sets: it has no wild/gallery100.")
         self.gallery = find_photos([wild / "gallery100"])
         by_condition = [find_photos([wild / "probes" / condition])[::20] for condition in CONDITIONS]
         self.probes = [path.read_bytes() for path in chain(*zip(*by_condition, strict=False))]
@@ -37,7 +37,7 @@ def installation(folder: str) -> Installation:
 
 def parser(name: str, description: str | None, photos: int) -> ArgumentParser:
     parser = ArgumentParser(prog=f"facemend benchmark {name}", description=description)
-    parser.add_argument("--sets", type=Workload, required=True, help="the prepared benchmark sets")
+    parser.add_argument("--sets", type=Path, required=True, help="the prepared benchmark sets")
     parser.add_argument("--photos", type=int, default=photos, help="the size of the batch (default %(default)s)")
     return parser
 
