@@ -47,13 +47,19 @@ def explain(error: Exception) -> Refusal:
         case IntegrityError():
             return Conflict("Something that this depends on was changed or deleted at the same moment.")
         case ValidationError():
-            return Refusal(" ".join(f"{one['loc'][-1]}: {one['msg']}." for one in error.errors[:5]))
+            return Refusal(" ".join(map(_in_words, error.errors[:5])))
         case RequestDataTooBig():
             return Refusal("This request's fields are too large.", "too_large")
         case HttpError() | BadRequest() | SuspiciousOperation() | MultiPartParserError() | UnreadablePostError():
             return Refusal("The request's body cannot be read. Is it what its Content-Type says?", "unreadable")
     log.error("An API request failed.", exc_info=error)
     return Refusal("Something went wrong on the server. Its log has the details.", "internal")
+
+
+def _in_words(error: dict) -> str:
+    if error["loc"][0] == "file":
+        return "Send the photo as multipart/form-data, in a part named “file”."
+    return f"{error['loc'][-1]}: {error['msg']}."
 
 
 def headers(refusal: Refusal) -> dict[str, str]:

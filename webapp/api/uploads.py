@@ -46,6 +46,8 @@ def submit(
         return intake.add_file(batch, file, name, person=person and valid_name(person), key=same, bulk=True), new
     check(file)
     if kind == Batch.Kind.ENROL:
+        if not person.strip():
+            raise Refusal("Say who this is, in the form field “person”.")
         person = valid_name(person)
     if earlier := intake.same_files(key.gallery_id, kind, intake.digest(file), person):
         return min(earlier, key=lambda photo: (photo.state == Job.State.FAILED, photo.pk)), False

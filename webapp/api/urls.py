@@ -3,7 +3,7 @@ from functools import wraps
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, include, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from django.views.generic import RedirectView
@@ -11,6 +11,8 @@ from django.views.generic import RedirectView
 from webapp.api import failures, views
 from webapp.api.routes import api
 from webapp.errors import Refusal
+
+NO_ROUTE = Refusal("There is no such route. /api/docs lists them.", "not_found")
 
 
 def _for_programs(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -40,5 +42,5 @@ urlpatterns = [
     re_path("^api/docs/?$", views.docs, name="api-docs"),
     path("api/v1/", include("webapp.api.compreface.urls")),
     path("api/", (_routes, _app, _namespace)),
-    re_path("^api/", _for_programs(lambda request: failures.respond(Http404())), name="api-elsewhere"),
+    re_path("^api/", _for_programs(lambda request: failures.respond(NO_ROUTE)), name="api-elsewhere"),
 ]

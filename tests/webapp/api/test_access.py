@@ -235,7 +235,7 @@ def call(program, world, name, method, path):
     }
     query = {"compreface:add_face": "?subject=New", "compreface:delete_faces_of": "?subject=Alder"}.get(name, "")
     if name in ("analyse_photo", "enroll_photo", "compreface:add_face") or re.search("recognize|detect|verify", name):
-        files = dict.fromkeys(("file", "source_image", "target_image"), BIRCH)
+        files = dict.fromkeys(("source_image", "target_image") if name == "compreface:verify" else ("file",), BIRCH)
         return program.request(f"{method} {path}{query}", files=files, person="New")
     return program.request(f"{method} {path}{query}", bodies.get(name, {} if method in ("POST", "PATCH") else None))
 

@@ -157,6 +157,7 @@ def test_the_gallery_is_changed_matched_again_and_wiped(program, run_jobs, media
     changed = program("PATCH /gallery", {"keep_days": 30})
     assert (changed["name"], changed["keep_days"], changed["matching_again"]) == ("Club", 30, False)
     wiper = Program(program.gallery, scopes=["wipe"])
+    wiper("DELETE /people?name=Alder", status=422)
     assert wiper("DELETE /people") == {"deleted": 2}
     wiper("DELETE /gallery", status=204)
     assert program("GET /gallery", status=401)["code"] == "unknown_key" and not media()
@@ -198,6 +199,9 @@ def test_errors_have_one_shape_and_store_nothing(program, media):
         ("POST /people", {"json": {"name": "Ada", "note": "misspelt"}}, 422, "invalid"),
         ("POST /people", {"json": {"name": "x" * 3_000_000}}, 413, "too_large"),
         ("GET /people?limit=0", {}, 422, "invalid"),
+        ("GET /people?name=Ada", {}, 422, "invalid"),
+        ("POST /analyse", {"file": BIRCH, "batch_id": 1}, 422, "invalid"),
+        ("POST /analyse", {"files": {"file": BIRCH, "second": STRANGER}}, 422, "invalid"),
         ("GET /people/ada", {}, 422, "invalid"),
         ("GET /nowhere", {}, 404, "not_found"),
         ("PUT /people", {}, 405, "wrong_method"),

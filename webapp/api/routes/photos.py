@@ -59,6 +59,10 @@ def answer(photo: Photo, wait: float) -> Status:
 
 def _take(request: Request, kind: Batch.Kind, file: UploadedFile, sending: Sending, person: str = "") -> Status:
     key, batch = request.auth, None
+    if sum(len(files) for _, files in request.FILES.lists()) > 1:
+        raise Refusal("Send one file in a request. Many can go in a ZIP, with a batch_id.")
+    if misplaced := [name for name in Sending.model_fields if name in request.POST]:
+        raise Refusal(f"{misplaced[0]} goes in the query string, not in the form.")
     if sending.batch_id:
         batch = get_object_or_404(key.gallery.batches, pk=sending.batch_id)
         if batch.kind != kind:

@@ -10,6 +10,7 @@ from ninja.security import APIKeyHeader
 
 from webapp.api import bodies, keys, schemas
 from webapp.api.models import ApiKey, Scope
+from webapp.errors import Refusal
 from webapp.photos.models import Batch
 
 View = Callable[..., Any]
@@ -31,11 +32,16 @@ class Key(APIKeyHeader):
     def __init__(self, scopes: tuple[Scope, ...], largest: int) -> None:
         super().__init__()
         self.scopes, self.largest = scopes, largest
+        self.parameters: list[str] = []
 
     def authenticate(self, request: HttpRequest, key: str | None) -> ApiKey:
         scheme, _, token = request.headers.get("Authorization", "").partition(" ")
         found = keys.authorise(key or (token if scheme.lower() == "bearer" else ""), *self.scopes)
         bodies.admit(request, self.largest)
+        # Were it passed over, a misspelt filter would list everything, and `DELETE /people?name=Ada` delete everyone.
+        if unknown := [name for name in request.GET if name not in self.parameters]:
+            known = ", ".join(self.parameters) or "none"
+            raise Refusal(f"This route has no query parameter “{unknown[0][:100]}”. It takes {known}.")
         return found
 
 
@@ -51,16 +57,21 @@ class Routes(Router):
 
         def declare(view: View) -> View:
             summary, _, more = (getdoc(view) or "").partition("\n\n")
-            return self.api_operation(
+            key = Key(scopes, largest)
+            self.api_operation(
                 [method],
                 path,
-                auth=Key(scopes, largest),
+                auth=key,
                 response=({200: None} if isinstance(gives, str) else gives) | ERRORS,
                 operation_id=view.__name__,
                 summary=summary.removesuffix("."),
                 description=f"{more}\n\nScope: {' or '.join(f'`{scope}`' for scope in scopes)}.".strip(),
                 openapi_extra={"responses": {200: file}} if file else None,
             )(view)
+            for model in self.path_operations[path].operations[-1].models:
+                if model.__ninja_param_source__ == "query":
+                    key.parameters += model.__ninja_flatten_map__
+            return view
 
         return declare
 
