@@ -20,8 +20,8 @@ from recovery.restore.refine import refine
 from recovery.restore.sketch import Sketch
 
 METHODS = ("default", "paper")
-RIM = 0.025  # of the face's width: an occluder's blurred edge and shadow, replaced with it
-FEATHER = 0.025  # beyond the rim, the restored picture fades into the photo over this much
+RIM = 0.035  # of the face's width: an occluder's blurred edge and shadow, replaced with it
+FEATHER = 0.02  # beyond the rim, the restored picture fades into the photo over this much
 NOTHING_HIDDEN = "Nothing of this face is hidden."
 TOO_HIDDEN = f"More than {MOST_HIDDEN:.0%} of this face is hidden, so too little shows to restore it."
 
@@ -57,7 +57,7 @@ class Restoration:
 def restore_photo(
     photo: Photo, faces: Sequence[Face], *, method: str = "default", like: Known | Mapping[Face, Known] | None = None
 ) -> Restoration:
-    """Fill each face's mask. Only the masks, and a margin of 5% of a face's width round them, change.
+    """Fill each face's mask. Only the masks, and a margin of 5.5% of a face's width round them, change.
 
     `method` is `default` or `paper`. `like` holds other photos of the person: for every face given, or by face.
     Raises `DictionaryError` if `FACEMEND_DICTIONARIES` names a file that cannot be used.
