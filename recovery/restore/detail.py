@@ -11,11 +11,12 @@ import numpy as np
 from recovery.faces import shape
 from recovery.paths import WEIGHTS
 from recovery.restore.overlay import Overlay, mirror
-from recovery.restore.patch import SIDE, Patch
+from recovery.restore.patch import SIDE, Patch, unweight, weigh
 
 PORTRAITS = WEIGHTS / "portraits.npz"
 FINE = 2.5  # pixels of the patch: lines are what a blur of this size removes
 STRENGTH = 0.9
+JAW_BAND = 3
 BLACK = 0.06  # added to both sides of a ratio, so that noise in the dark stays small
 SYMMETRIC = (25, 60)  # the gap between a face and its mirror image, from frontal to too far turned
 
@@ -33,14 +34,28 @@ def sharpen(drawn: np.ndarray, patch: Patch, overlay: Overlay, likeness: Patch |
     if frontal := np.interp(overlay.gap(points), SYMMETRIC, (1, 0)):
         other_side = overlay(flipped, points)
         lines = _mix(lines, other_side[..., :3], frontal * (2 * _blur(other_side[..., 3]) - 1))
-    features = shape.hull(_enlarged(patch.landmarks), (SIDE, SIDE)) & shape.hull(patch.landmarks, (SIDE, SIDE))
+    inner = patch.landmarks[shape.INNER]
+    features = shape.hull(inner.mean(0) + 1.3 * (inner - inner.mean(0)), (SIDE, SIDE))
+    jaw, head = _outline(patch.landmarks)
     hidden = np.minimum(2 * _blur(1 - patch.weighted[..., 3]), 1)
-    return _mix(drawn, (soft + BLACK) * lines - BLACK, STRENGTH * _blur(features.astype(np.float32)) * hidden)
+    drawn = _mix(drawn, (soft + BLACK) * lines - BLACK, STRENGTH * _blur(features * head * ~jaw) * hidden)
+    return _with_clean_jaw(drawn, jaw, head, 1 - patch.weighted[..., 3])
 
 
-def _enlarged(landmarks: np.ndarray) -> np.ndarray:
-    inner = landmarks[shape.INNER]
-    return inner.mean(0) + 1.3 * (inner - inner.mean(0))
+def _outline(landmarks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A bool band along the jaw, and the head's share of each pixel: up from the jaw, past the brows."""
+    points = np.r_[landmarks[shape.JAW], landmarks[[16, 0]] - [0, SIDE / 3]]
+    head = shape.hull(points, (SIDE, SIDE))
+    line = cv2.convexHull(np.rint(points).astype(np.int32))
+    band = cv2.polylines(np.zeros((SIDE, SIDE), np.uint8), [line], True, 1, JAW_BAND).view(bool)
+    band[: max(int(landmarks[[0, 16], 1].mean()), 0)] = False
+    return band, cv2.GaussianBlur(head.astype(np.float32), (7, 7), 1.2)
+
+
+def _with_clean_jaw(drawn: np.ndarray, jaw: np.ndarray, head: np.ndarray, hidden: np.ndarray) -> np.ndarray:
+    """Carry the colours from either side up to the jaw. At half size that edge is drawn in steps."""
+    inside, outside = (unweight(_blur(weigh(drawn, side * ~jaw + 1e-3))) for side in (head, 1 - head))
+    return _mix(drawn, _mix(outside, inside, head), 1.5 * cv2.blur(jaw.astype(np.float32), (5, 5)) * hidden)
 
 
 def _mix(below: np.ndarray, above: np.ndarray, share: np.ndarray) -> np.ndarray:
