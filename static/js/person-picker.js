@@ -16,6 +16,9 @@ customElements.define(
       if (step) {
         event.preventDefault();
         stops[stops.indexOf(event.target) + step]?.focus();
+      } else if (event.key === "Escape") {
+        // A search field would take the first press to empty itself.
+        this.closest("dialog")?.close();
       } else if (event.key === "Enter" && event.target === stops[0] && !event.isComposing) {
         event.preventDefault();
         this.#wanted = event.target.value;

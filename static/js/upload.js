@@ -9,6 +9,7 @@ const PAUSES = [1, 2, 4, 8, 15, 30, 30, 30];
 
 const panel = document.querySelector("#uploading");
 let running = null;
+let expected = 0;
 
 export const isArchive = (item) => /\.zip$/i.test(item.path);
 
@@ -101,7 +102,7 @@ async function showPage(url) {
 export async function upload(startUrl, fields, items) {
   if (running) return showError("Wait for the upload that is under way.");
   running = new AbortController();
-  const total = items.length;
+  const total = (expected = items.length);
   let sent = 0;
   let destination = null;
   report(0, total);
@@ -134,7 +135,7 @@ export async function upload(startUrl, fields, items) {
 
 panel.querySelector("button").addEventListener("click", () => running?.abort());
 addEventListener("beforeunload", (event) => running && !running.signal.aborted && event.preventDefault());
-document.addEventListener("htmx:configRequest", ({ detail }) => running && (detail.headers.Uploading = "true"));
+document.addEventListener("htmx:configRequest", ({ detail }) => running && (detail.headers.Uploading = expected));
 
 // Leaving the page would end the upload, so links open beside it.
 document.addEventListener("click", (event) => {

@@ -6,6 +6,7 @@ Box = Sequence[float]
 
 SAME_FACE = 0.3
 FRAME_SCALE = 1.75
+FRAME_SHIFT = 0.12
 
 
 def area(box: Box) -> float:
@@ -40,8 +41,15 @@ def place(box: Box, width: int, height: int, rotation: int = 0) -> list[float]:
 
 
 def frame(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
-    """The square that shows the head round a face's box, moved or cut to lie inside the photo."""
+    """The square that shows the head round a face's box, cut to lie inside the photo."""
     side = max(round(FRAME_SCALE * max(box[2] - box[0], box[3] - box[1])), 1)
-    left = max(min(round((box[0] + box[2] - side) / 2), width - side), 0)
-    top = max(min(round((box[1] + box[3]) / 2 - 0.55 * side), height - side), 0)
-    return left, top, min(left + side, width), min(top + side, height)
+    left, right = _span((box[0] + box[2] - side) / 2, side, width)
+    top, bottom = _span((box[1] + box[3]) / 2 - 0.55 * side, side, height)
+    return left, top, right, bottom
+
+
+def _span(start: float, side: int, limit: int) -> tuple[int, int]:
+    """At an edge it moves in a little, but not so far that a neighbour would seem to be its subject."""
+    inside = max(min(start, limit - side), 0)
+    low = round(min(max(inside, start - FRAME_SHIFT * side), start + FRAME_SHIFT * side))
+    return min(max(low, 0), limit - 1), max(min(low + side, limit), 1)

@@ -88,9 +88,14 @@ class Photo(models.Model):
         return "skipped" if self.skipped else self.job.state if self.job else "done"
 
     @property
+    def failure(self) -> str:
+        """The code of the cause, if its job failed."""
+        return (self.job.result or {}).get("code", "") if self.job and self.state == "failed" else ""
+
+    @property
     def needs_pick(self) -> bool:
         """Whether it is a group photo that waits for someone to pick the face to enrol."""
-        return bool(self.job and self.state == "failed" and (self.job.result or {}).get("code") == "several_faces")
+        return self.failure == "several_faces"
 
     @property
     def message(self) -> str:

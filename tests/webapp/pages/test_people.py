@@ -26,6 +26,13 @@ def test_search_ignores_case_accents_and_order(world, query, found):
     assert names(world.viewer.open("people", world.gallery, q=query)) == found
 
 
+def test_suggestions_start_with_the_names_that_start_so(world):
+    for name in ("Anna Jones", "Joan", "Jo", "Bo"):
+        world.person(name)
+    suggested = world.viewer.open("suggest", world.gallery, q="jo").context["people"]
+    assert [person.name for person in suggested] == ["Jo", "Joan", "Anna Jones"]
+
+
 def test_details_are_edited_and_stay_text(world):
     ada = world.person("Ada")
     face = world.face({ada: 3}, name="<u>photo</u>.jpg")

@@ -84,6 +84,20 @@ def test_a_bad_correction_is_refused(world, fields, message):
     assert Photo.objects.get().state == "done"
 
 
+@pytest.mark.parametrize(
+    ("box", "frame"),
+    [
+        ((80, 80, 120, 120), (65, 62, 135, 132)),
+        ((10, 80, 50, 120), (0, 62, 70, 132)),
+        ((-20, 80, 20, 120), (0, 62, 43, 132)),
+        ((0, 0, 200, 200), (0, 0, 200, 200)),
+        ((300, 300, 340, 340), (199, 199, 200, 200)),
+    ],
+)
+def test_a_frame_stays_on_its_face_and_inside_the_photo(box, frame):
+    assert boxes.frame(box, 200, 200) == frame
+
+
 @pytest.mark.parametrize("quarters", range(4))
 def test_a_face_keeps_its_place_when_the_photo_is_turned(quarters):
     marked = np.zeros((50, 100), bool)

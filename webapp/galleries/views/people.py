@@ -1,5 +1,5 @@
 from django.contrib import messages
-from django.db.models import Count, Exists, OuterRef, QuerySet, Subquery
+from django.db.models import Case, Count, Exists, OuterRef, QuerySet, Subquery, When
 from django.http import HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
@@ -14,7 +14,7 @@ from webapp.galleries.models import Person, Role
 from webapp.pages import Request, back, confirm, download, paged, row_id
 from webapp.photos import deletion, exports, listing
 from webapp.photos.models import Batch, Enrolment, Sighting
-from webapp.text import name_key
+from webapp.text import name_key, search_key
 
 SUGGESTIONS = 8
 
@@ -45,10 +45,13 @@ def suggest(request: Request, pk: int) -> HttpResponse:
     gallery = get_gallery(request, pk)
     query = request.GET.get("q") or request.GET.get("name", "")
     found = services.search_people(gallery, query).exclude(pk=row_id(request.GET, "except"))
-    exact = list(_with_covers(found.filter(name_key=name_key(query))))
-    others = _with_covers(found.exclude(pk__in=[person.pk for person in exact]))[:SUGGESTIONS]
+    fit = Case(
+        When(name_key=name_key(query), then=0), When(search_key__startswith=search_key(query), then=1), default=2
+    )
+    best = list(found.order_by(fit, "search_key").values_list("pk", flat=True)[:SUGGESTIONS])
+    people = sorted(_with_covers(Person.objects.filter(pk__in=best)), key=lambda person: best.index(person.pk))
     template = "galleries/names.html" if "names" in request.GET else "galleries/suggestions.html"
-    return render(request, template, {"people": [*exact, *others], "query": query})
+    return render(request, template, {"people": people, "query": query})
 
 
 def enrol(request: Request, pk: int) -> HttpResponse:

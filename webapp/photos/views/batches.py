@@ -16,13 +16,13 @@ from webapp.errors import Refusal
 from webapp.galleries.access import get_batch, get_gallery
 from webapp.galleries.models import Gallery, Role
 from webapp.galleries.services import valid_name
-from webapp.pages import Request, back, confirm, download, number, paged, row_id
+from webapp.pages import Request, back, confirm, download, number, paged, row_id, whole
 from webapp.photos import deletion, exports, intake, listing, viewing
 from webapp.photos.models import Batch, Photo, Result, Sighting
 
 FEW_FILES = 4
 SLOTS = ("first", "second")
-ROWS_PREVIEWED = 8
+ROWS_PREVIEWED = 5
 UNSENT = {
     "large": f"This file is larger than the limit of {MAX_BYTES // 10**6} MB.",
     "unreadable": "The browser could not read this file.",
@@ -67,7 +67,9 @@ def batch(request: Request, pk: int) -> HttpResponse:
     if batch.kind == Batch.Kind.COMPARE:
         return redirect(batch)
     progress = listing.progress(batch)
-    signature = f"{progress.signature}{'u' * ('Uploading' in request.headers)}"
+    # While the page's own upload runs, it says how many files are coming.
+    coming = whole(request.headers.get("Uploading", ""))
+    signature = f"{progress.signature}{'u' * bool(coming)}"
     if request.htmx and request.GET.get("seen") == signature:
         return HttpResponse(status=204)
     rows, states = listing.files(batch.photos.all()), listing.FILE_STATES
@@ -77,7 +79,9 @@ def batch(request: Request, pk: int) -> HttpResponse:
         "batch": batch,
         "progress": progress,
         "signature": signature,
-        "live": progress.waiting or "Uploading" in request.headers,
+        "live": progress.waiting or coming,
+        "coming": coming,
+        "expected": max(progress.total, coming or 0),
         "shown": shown,
         "can_retry": (progress.failed or progress.cancelled) and intake.retriable(batch.photos.all()).exists(),
         **listing.filter_choices(),
