@@ -14,8 +14,9 @@ from recovery.restore.overlay import Overlay, mirror
 from recovery.restore.patch import SIDE, Patch, unweight, weigh
 
 PORTRAITS = WEIGHTS / "portraits.npz"
-FINE = 2.5  # pixels of the patch: lines are what a blur of this size removes
+FINE = 2.0  # pixels of the patch: lines are what a blur of this size removes
 STRENGTH = 0.9
+OWN_LINES = 0.7  # a likeness is a few photos that do not quite line up, so a little of the portrait steadies it
 JAW_BAND = 3
 BLACK = 0.06  # added to both sides of a ratio, so that noise in the dark stays small
 SYMMETRIC = (25, 60)  # the gap between a face and its mirror image, from frontal to too far turned
@@ -27,7 +28,7 @@ def sharpen(drawn: np.ndarray, patch: Patch, overlay: Overlay, likeness: Patch |
     nearest = overlay.gap(shapes).argmin()
     lines = overlay(_portrait_lines(nearest), shapes[nearest])
     if likeness:
-        lines = _mix(lines, _lines(likeness.pixels), likeness.weighted[..., 3])
+        lines = _mix(lines, _lines(likeness.pixels), OWN_LINES * likeness.weighted[..., 3])
     drawn = _mix(drawn, patch.pixels, 2 * patch.weighted[..., 3] - 1)
     soft = _blur(drawn)
     flipped, points = mirror(np.dstack([(drawn + BLACK) / (soft + BLACK), patch.weighted[..., 3]]), patch.landmarks)

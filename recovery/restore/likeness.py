@@ -13,7 +13,7 @@ from recovery.restore.overlay import Overlay, mirror
 from recovery.restore.patch import SIDE, Patch, framing, spread, weigh
 
 MOST_PHOTOS = 8
-SHARED = 0.35  # the share of what is particular to a face that two photos of the person have in common
+SHARED = 0.2  # the share of a restoration's error that recurs in another photo of the person
 MOST_CHANGE = 0.25  # larger differences are seldom the person's: they are a shadow, a hand or an open mouth
 
 
@@ -26,20 +26,20 @@ def close_up(photo: Photo, face: Face) -> tuple[Photo, Face]:
 
 
 def with_likeness(
-    patch: Patch, known: Sequence[Patch], overlay: Overlay, draw: Callable[[Patch], np.ndarray]
+    patch: Patch, known: Sequence[Patch], overlay: Overlay, draw: Callable[[Patch, Sequence[Patch]], np.ndarray]
 ) -> tuple[np.ndarray, Patch]:
     """The restored patch with what sets the person apart, and their likeness: their photos, laid over the face.
 
-    The likeness gets the same hole, and `draw` restores both. What it misses in the likeness, such as a beard or
-    heavy brows, it has probably missed in the patch too.
+    `draw` restores a patch, with other photos in the dictionary. It also restores the likeness, under the same hole.
+    What it misses there, such as a beard or heavy brows, it has probably missed in the patch too.
     """
-    drawn, face = draw(patch), shape.hull(patch.landmarks, (SIDE, SIDE))
+    drawn, face = draw(patch, known), shape.hull(patch.landmarks, (SIDE, SIDE))
     laid, gaps = zip(*(_lay_over(drawn, other, overlay, face) for other in known), strict=True)
     weights = 1 / (np.float32(gaps) + 8)
     weights /= weights.sum()
     likeness = Patch(np.tensordot(weights, laid, 1), patch.landmarks)
     pixels, shown = spread(likeness.weighted), np.minimum(2 * likeness.weighted[..., 3], 1)
-    missed = pixels - draw(Patch(weigh(pixels, patch.weighted[..., 3] * shown), patch.landmarks))
+    missed = pixels - draw(Patch(weigh(pixels, patch.weighted[..., 3] * shown), patch.landmarks), ())
     photos = 1 / (weights**2).sum()
     trust = photos * SHARED / (1 + (photos - 1) * SHARED) * shown * cv2.GaussianBlur(np.float32(face), (0, 0), 3)
     return drawn + MOST_CHANGE * np.tanh(missed / MOST_CHANGE) * trust[..., None], Patch(

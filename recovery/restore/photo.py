@@ -124,15 +124,15 @@ def _restore_face(
     matrix = framing(hole.landmarks)
     patch = Patch.cut(pixels, hole.hidden, hole.landmarks, matrix)
 
-    def draw(face: Patch) -> np.ndarray:
-        return blend.double(refine(Sketch.of(face, dictionaries)))
+    def draw(face: Patch, known: Sequence[Patch]) -> np.ndarray:
+        return blend.double(refine(Sketch.of(face, dictionaries, like=known)))
 
     if method == "paper":
         sketch = Sketch.of(patch, dictionaries, sparse=True, like=like)
         square = blend.double(sketch.plain())
     else:
         overlay = Overlay(patch)
-        square, likeness = with_likeness(patch, like, overlay, draw) if like else (draw(patch), None)
+        square, likeness = with_likeness(patch, like, overlay, draw) if like else (draw(patch, ()), None)
         square = sharpen(square, patch, overlay, likeness)
     drawn = blend.enlarge(blend.to_bytes(square), matrix, pixels.shape[1::-1])
     drawn = blend.fill_beyond(drawn, pixels, hole.hidden, hole.opacity > 0, matrix)
