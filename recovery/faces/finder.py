@@ -15,6 +15,7 @@ from recovery.occlusion.segmentation import find_mask
 MOST_FACES = 500
 HOPELESS, ENOUGH, SURE = -10, 5.5, 9  # evidence: not worth a second look, a face, in no doubt
 DETECTOR_WEIGHT = 2
+LEAST_PRIOR = -0.4  # evidence from the detector and from size, below which a proposal gets no look
 SETTLED = 0.14  # a look that moves the pose by less than this share of the face needs no second one
 COVERED = 0.02  # the share of a view that is hidden before it is also looked at in the mirror
 
@@ -47,12 +48,13 @@ def _detect(pixels: np.ndarray) -> list[tuple[Look, float]]:
     """The detector's proposals that the face network confirms, each face once, with its evidence."""
     found: list[tuple[Look, float]] = []
     for logit, proposal in detector.propose(pixels):
-        if any(look.pose.holds(proposal.centre) for look, _ in found):
+        prior = DETECTOR_WEIGHT * logit + _prominence(proposal, pixels)
+        if prior < LEAST_PRIOR or any(look.pose.holds(proposal.centre) for look, _ in found):
             continue
         look = _settle(pixels, proposal)
-        if logit > 0 and look.evidence < SURE:  # the detector is surer of a face than of which way is up
+        if logit > 0 and look.evidence < SURE and not any(other.evidence > SURE for other, _ in found):
             look = _turned(pixels, proposal, look)
-        evidence = look.evidence + DETECTOR_WEIGHT * logit + _prominence(look, pixels)
+        evidence = look.evidence + prior
         if evidence > ENOUGH and not any(_repeats(look, other) for other, _ in found):
             found.append((look, evidence))
         if len(found) > MOST_FACES:
@@ -63,7 +65,7 @@ def _detect(pixels: np.ndarray) -> list[tuple[Look, float]]:
     ):
         # The detector goes by a head's outline too, so it can miss a portrait that is closely cropped.
         look = _look_in(pixels, (0, 0, width, height), (1, 0.65, 0.42))
-        evidence = look.evidence + _prominence(look, pixels)
+        evidence = look.evidence + _prominence(look.pose, pixels)
         if evidence > ENOUGH and not any(_repeats(other, look) for other, _ in found):
             found.append((look, evidence))
     return found
@@ -74,9 +76,9 @@ def _repeats(look: Look, other: Look) -> bool:
     return other.pose.holds(look.pose.centre, 0.4 if look.evidence > SURE else 0.8)
 
 
-def _prominence(look: Look, pixels: np.ndarray) -> float:
+def _prominence(pose: Pose, pixels: np.ndarray) -> float:
     """Evidence for being large: a photo has thousands of small patches that might look like a face, but few large."""
-    return float(np.clip(np.log(50 * look.pose.size**2 / (pixels.shape[0] * pixels.shape[1]) + 1e-9) * 1.5, 0, 3))
+    return float(np.clip(np.log(50 * pose.size**2 / (pixels.shape[0] * pixels.shape[1]) + 1e-9) * 1.5, 0, 3))
 
 
 def _settle(pixels: np.ndarray, pose: Pose) -> Look:

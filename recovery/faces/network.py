@@ -13,6 +13,7 @@ from recovery.paths import WEIGHTS
 SIDE = 128  # of the network's view
 FACE = 80  # the face's size in it
 LOST_GREY = 128  # how the networks see lost data
+LEAN = 0.6  # added to the logits of `hidden`: it gives the best overlap on the validation split
 USUAL_ENTROPY = 2  # of a landmark's map, on a plain face
 ENTROPY_WEIGHT = 10
 
@@ -71,4 +72,4 @@ def _run(view: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     odds = np.exp(logits)
     entropy = np.mean(np.log(odds.sum(1)) - (odds * logits).sum(1) / odds.sum(1))
     evidence = is_face.item() - ENTROPY_WEIGHT * (float(entropy) - USUAL_ENTROPY)
-    return points[0] * SIDE / 2 + (SIDE - 1) / 2, cv2.resize(hidden[0, 0], (SIDE, SIDE)), evidence
+    return points[0] * SIDE / 2 + (SIDE - 1) / 2, cv2.resize(hidden[0, 0] + LEAN, (SIDE, SIDE)), evidence
