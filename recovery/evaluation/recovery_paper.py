@@ -180,7 +180,7 @@ def parameters(training: Sequence[Example], tuning: Sequence[Example], out: Path
     figure, table = Figure((13, 3.2), layout="constrained"), {}
     usual = make_trials(training, tuning, USUAL["cluster size"])
     for axes, (name, values) in zip(figure.subplots(1, 4, sharey=True), SWEEPS.items(), strict=True):
-        results = []
+        results: list[np.ndarray] = []
         for value in values:
             size, atoms, learning, test = (USUAL | {name: value}).values()
             trials = usual if size == USUAL["cluster size"] else make_trials(training, tuning, size)

@@ -41,7 +41,7 @@ def with_likeness(
     pixels, shown = spread(likeness.weighted), np.minimum(2 * likeness.weighted[..., 3], 1)
     missed = pixels - draw(Patch(weigh(pixels, patch.weighted[..., 3] * shown), patch.landmarks), ())
     photos = 1 / (weights**2).sum()
-    trust = photos * SHARED / (1 + (photos - 1) * SHARED) * shown * cv2.GaussianBlur(np.float32(face), (0, 0), 3)
+    trust = photos * SHARED / (1 + (photos - 1) * SHARED) * shown * cv2.GaussianBlur(face * np.float32(1), (0, 0), 3)
     return drawn + MOST_CHANGE * np.tanh(missed / MOST_CHANGE) * trust[..., None], Patch(
         weigh(pixels, shown), patch.landmarks
     )

@@ -28,7 +28,7 @@ def blend_portraits(portraits: Sequence[np.ndarray], landmarks: Sequence[np.ndar
         warp(shape.crop(pixels, matrix, size), np.r_[_with_head(points), edge], interpolation=cv2.INTER_CUBIC)
         for pixels, matrix, points in zip(portraits, matrices, aligned, strict=True)
     ]
-    first, face = warped[0] / np.float32(255), np.mean(warped[1:], axis=0, dtype=np.float32) / 255
+    first, face = warped[0] / np.float32(255), np.stack(warped[1:]).mean(0, dtype=np.float32) / 255
     face += SHARPENING * (face - cv2.GaussianBlur(face, (0, 0), 1.5))
 
     height = float(np.linalg.norm(mean[8] - mean[27]))

@@ -50,7 +50,7 @@ def portrait(sitters: Sequence[Sitter]) -> Sitter:
     moved, marks = faces[best], [to_bytes(0.5 + lines[k]) for k in best]
     for _ in range(2):
         target = to_bytes(0.5 + _lines(moved.mean(0, dtype=np.float32)))
-        moves = [cv2.GaussianBlur(flow.calc(target, mark, None), (0, 0), 2) for mark in marks]
+        moves = [cv2.GaussianBlur(flow.calc(target, mark, None), (0, 0), 2) for mark in marks]  # type: ignore[call-overload]
         places = (grid + np.array(moves) - np.mean(moves, axis=0)).astype(np.float32, order="C")
         moved = np.array([_moved(faces[k], place) for k, place in zip(best, places, strict=True)])
     return np.rint(moved.mean(0)).astype(np.uint8), points

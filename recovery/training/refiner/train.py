@@ -60,7 +60,7 @@ def main(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="facemend train refiner", description=__doc__)
     parser.add_argument("--work", type=Path, required=True, help="the folder of the step `labels`")
     parser.add_argument("--out", type=Path, help="for refiner.onnx and the checkpoint; default: the work folder")
-    parser.add_argument("--steps", type=int, default=8000)
+    parser.add_argument("--steps", type=int, default=3000)
     parser.add_argument("--minutes", type=float, default=np.inf, help="run the rest of the schedule within this time")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args(argv)
