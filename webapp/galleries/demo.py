@@ -22,7 +22,7 @@ def load_demo(user: User) -> Batch:
     name = next(name for name in names if not services.find_gallery(name))
     gallery = services.create_gallery(name, owner=user, actor=actor)
     enrolments = intake.start_batch(Batch.Kind.ENROL, gallery, owner=user, actor=actor)
-    for path in find_photos([FOLDER / "gallery"]):
+    for path in sorted(FOLDER.glob("gallery/*/front.jpg")):
         with path.open("rb") as file:
             intake.add_file(enrolments, file, f"{path.parent.name}/{path.name}", person=path.parent.name)
     gallery.people.update(notes=NOTE)

@@ -20,6 +20,7 @@ Flag = Enrolment.Flag
 SMALLEST_FACE = 50
 MOST_COVERED = 0.15
 LEAST_DETAIL = 0.045
+MOST_TURNED = 0.45
 DOMINANCE = 1.3
 
 
@@ -74,6 +75,12 @@ def _detail(picture: images.Photo, face: Face) -> float:
     return float((grey - cv2.GaussianBlur(grey, (0, 0), 0.7)).std() / (grey.std() + 1))
 
 
+def _turn(face: Face) -> float:
+    """How far the tip of the nose lies from the face's middle, in widths of the face."""
+    first, last, tip = face.landmarks[[0, 16, 30]]
+    return abs(float((tip - (first + last) / 2) @ (last - first))) / max(face.width, 1) ** 2
+
+
 def draft_enrolment(photo: Photo, picture: images.Photo, face: Face | None, *, rotation: int = 0) -> EnrolmentDraft:
     """Check the face and store its thumbnail. `face` is None for an aligned crop."""
     if picture.reconstruction:
@@ -88,6 +95,7 @@ def draft_enrolment(photo: Photo, picture: images.Photo, face: Face | None, *, r
             Flag.SMALL: face.width < SMALLEST_FACE,
             Flag.BLURRED: face.width >= SMALLEST_FACE and _detail(picture, face) < LEAST_DETAIL,
             Flag.COVERED: face.occluded > MOST_COVERED,
+            Flag.TURNED: _turn(face) > MOST_TURNED,
         }
     return EnrolmentDraft(photo, face, box, rotation, [str(flag) for flag, raised in checks.items() if raised])
 
@@ -101,7 +109,9 @@ def save_enrolment(
     assert photo.gallery_id and photo.person_id
     Enrolment.objects.filter(photo=photo).delete()
     others = Person.objects.filter(gallery=photo.gallery_id).exclude(pk=photo.person_id)
-    other = others.filter(pk=lookalike).first() if lookalike else None
+    # Faces in profile look more like each other than like their own front.
+    comparable = Flag.TURNED not in draft.flags
+    other = others.filter(pk=lookalike).first() if lookalike and comparable else None
     same_file = Enrolment.objects.filter(photo__sha256=photo.sha256).select_related("person").defer("template")
     twins = [
         twin.person
@@ -110,7 +120,7 @@ def save_enrolment(
         and twin.person_id != photo.person_id
         and boxes.overlap(twin.box, draft.box) > boxes.SAME_FACE
     ]
-    checks = {Flag.DUPLICATE: twins, Flag.LOOKALIKE: other and not twins, Flag.UNLIKE: unlike}
+    checks = {Flag.DUPLICATE: twins, Flag.LOOKALIKE: other and not twins, Flag.UNLIKE: unlike and comparable}
     flags = draft.flags + [str(flag) for flag, raised in checks.items() if raised]
     bump_revision(photo.gallery_id)
     return Enrolment.objects.create(

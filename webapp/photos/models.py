@@ -115,6 +115,7 @@ class Enrolment(models.Model):
         SMALL = "small", "The face is small"
         BLURRED = "blurred", "The face is blurred"
         COVERED = "covered", "Part of the face is covered"
+        TURNED = "turned", "The head is turned far aside"
         DUPLICATE = "duplicate", "The same photo is enrolled for someone else"
         LOOKALIKE = "lookalike", "Looks like someone else who is enrolled"
         UNLIKE = "unlike", "Unlike this person's other photos"

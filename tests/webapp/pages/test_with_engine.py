@@ -59,11 +59,12 @@ def test_a_poor_enrolment_is_warned_of(enrol, demo):
             "Elm/blurred.jpg": changed(
                 demo("gallery/Elm_Demo/front.jpg"), lambda i: i.filter(ImageFilter.GaussianBlur(7))
             ),
+            "Iris/side.jpg": demo("gallery/Iris_Demo/right.jpg"),
             "Fern/covered.jpg": demo("probes/Fern_Demo/fern-mask.jpg"),
         }
     )
     flags = dict(Enrolment.objects.values_list("person__name", "flags"))
-    assert flags.pop("Alder") == []
+    assert (flags["Alder"], flags["Iris"]) == ([], ["turned"])
     wanted = {"Twin": "duplicate", "Alias": "lookalike", "Birch": "small", "Elm": "blurred", "Fern": "covered"}
     assert {name: flag for name, flag in wanted.items() if flag in flags[name]} == wanted
 
