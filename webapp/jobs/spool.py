@@ -15,11 +15,11 @@ class Channel(filesystem.Channel):
     # Without fanout, bindings stay in memory and there is no control file to damage.
     supports_fanout = False
 
-    def _put(self, queue: str, message: dict[str, Any], **kwargs: Any) -> None:
+    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:  # type: ignore[override]
         """A message appears whole or not at all: half of one would stop the worker that read it."""
         draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4().hex}.draft"
         try:
-            draft.write_text(dumps(message))
+            draft.write_text(dumps(payload))
             draft.rename(draft.with_suffix(f".{queue}.msg"))
         finally:
             draft.unlink(missing_ok=True)
