@@ -71,7 +71,7 @@ def in_words(score: float) -> str:
 @register.filter
 def points(score: float) -> str:
     """Rounded down, so that a score just short of a threshold does not seem to reach it."""
-    return f"{math.floor(max(score, 0) * 10) / 10:.1f}"
+    return f"{math.floor(score * 10) / 10:.1f}".replace("-", "−")
 
 
 @register.filter
