@@ -15,6 +15,7 @@ from recovery.occlusion.segmentation import find_mask
 MOST_FACES = 500
 HOPELESS, ENOUGH, SURE = -10, 5.5, 9  # evidence: not worth a second look, a face, in no doubt
 DETECTOR_WEIGHT = 2
+UPRIGHT, CENTRAL = 3, 2  # evidence for being so
 LEAST_PRIOR = -0.4  # evidence from the detector and from size, below which a proposal gets no look
 SETTLED = 0.14  # a look that moves the pose by less than this share of the face needs no second one
 COVERED = 0.02  # the share of a view that is hidden before it is also looked at in the mirror
@@ -30,7 +31,7 @@ def find_faces(photo: Photo, *, boxes: Sequence[Sequence[float]] | None = None) 
         pixels = pixels.copy()
         pixels[photo.lost] = network.LOST_GREY
     if boxes is not None:
-        looks = [_look_in(pixels, box, (1, 0.7)) for box in boxes]  # round the features, or round the head
+        looks = [_look_in(pixels, box) for box in boxes]
         return [_face(photo, look, look.evidence) for look in looks]
     faces = [_face(photo, look, evidence) for look, evidence in _detect(pixels)]
     return sorted(faces, key=lambda face: -face.width)
@@ -59,16 +60,18 @@ def _detect(pixels: np.ndarray) -> list[tuple[Look, float]]:
             found.append((look, evidence))
         if len(found) > MOST_FACES:
             raise PhotoError(f"This photo has more than {MOST_FACES} faces. Cut it into parts.")
+    return found + _portrait(pixels, [look for look, _ in found])
+
+
+def _portrait(pixels: np.ndarray, others: list[Look]) -> list[tuple[Look, float]]:
+    """The face in the photo's middle, if a close crop or a large cover made the detector miss it."""
     height, width = pixels.shape[:2]
-    if min(height, width) >= detector.SMALLEST and not any(
-        look.pose.size > min(height, width) / 5 for look, _ in found
-    ):
-        # The detector goes by a head's outline too, so it can miss a portrait that is closely cropped.
-        look = _look_in(pixels, (0, 0, width, height), (1, 0.65, 0.42))
-        evidence = look.evidence + _prominence(look.pose, pixels)
-        if evidence > ENOUGH and not any(_repeats(other, look) for other, _ in found):
-            found.append((look, evidence))
-    return found
+    middle, side = complex(width, height) / 2, min(height, width)
+    if side < detector.SMALLEST or any(other.pose.holds(middle, 0.55) for other in others):
+        return []
+    look = _best(_settle(pixels, Pose(middle, side * share)) for share in (1, 0.65, 0.45, 0.33))
+    evidence = look.evidence + _prominence(look.pose, pixels) + CENTRAL
+    return [(look, evidence)] if evidence > ENOUGH and not any(_repeats(look, other) for other in others) else []
 
 
 def _repeats(look: Look, other: Look) -> bool:
@@ -101,14 +104,14 @@ def _turned(pixels: np.ndarray, proposal: Pose, look: Look) -> Look:
 
 
 def _best(looks: Iterable[Look]) -> Look:
-    return max(looks, key=lambda look: look.evidence)
+    return max(looks, key=lambda look: look.evidence + UPRIGHT * np.cos(np.angle(look.pose.axis)))
 
 
-def _look_in(pixels: np.ndarray, box: Sequence[float], shares: Sequence[float]) -> Look:
-    """The best look at an upright face in the middle of a box, at these shares of the box's side."""
+def _look_in(pixels: np.ndarray, box: Sequence[float]) -> Look:
+    """The best look at a drawn box, which may be round the features or round the whole head."""
     x0, y0, x1, y1 = box
     centre, side = complex(x0 + x1, y0 + y1) / 2, max((abs(x1 - x0) + abs(y1 - y0)) / 2, 4)
-    return _best(_settle(pixels, Pose(centre, side * share)) for share in shares)
+    return _best(_settle(pixels, Pose(centre, side * share)) for share in (1, 0.7))
 
 
 def _face(photo: Photo, look: Look, evidence: float) -> Face:
