@@ -17,7 +17,7 @@ from recovery.identify.records import DescriptorError
 from recovery.identify.selftest import working_scaling
 from recovery.paths import home
 
-RECIPE = 3  # raise it when the views, the alignment or the built-in features' code change: galleries are re-indexed
+RECIPE = 4  # raise it when the views, the alignment or the built-in features' code change: galleries are re-indexed
 
 SFACE_REPOSITORY = "opencv/face_recognition_sface"
 SFACE_FILE = "face_recognition_sface_2021dec.onnx"

@@ -19,7 +19,7 @@ from recovery.identify.network import Network, unit
 from recovery.identify.people import Layout, ViewGallery
 from recovery.identify.records import Probe, Template
 from recovery.identify.reference import TEXTURE
-from recovery.identify.texture import load_texture
+from recovery.identify.texture import MOST_TURN, load_texture, turn
 from recovery.images import Photo
 from recovery.paths import home
 
@@ -75,7 +75,8 @@ class PhotoDescriptor(Descriptor):
             if views.choose(hidden) != views.BARE:  # or strangers who wear the same thing would match
                 crop = views.paint(crop, views.grow(hidden))
             blocks += list(self.network([views.paint(crop, view.cover) for view in views.VIEWS.values()]))
-        return Template(self.key, np.r_[_to_bytes([*blocks, _texture(photo, face)]), _percent(face.occluded)])
+        worth = max(_percent(1 / (1 + (turn(face.landmarks) / MOST_TURN) ** 4)), np.int8(1))
+        return Template(self.key, np.r_[_to_bytes([*blocks, _texture(photo, face)]), worth, _percent(face.occluded)])
 
     def probe(self, photo: Photo, face: Face | None) -> Probe:
         assert face
@@ -137,7 +138,7 @@ def _to_bytes(blocks: list[np.ndarray]) -> np.ndarray:
 def _layout(descriptor: PhotoDescriptor) -> Layout:
     described = _describe_cohort(descriptor)
     names = list(views.VIEWS) if descriptor.network else []
-    sizes = [(described.shape[1] - 1 - load_texture().size) // len(names) for _ in names] + [load_texture().size]
+    sizes = [(described.shape[1] - 2 - load_texture().size) // len(names) for _ in names] + [load_texture().size]
     parts = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
     return Layout(dict(zip([*names, TEXTURE], parts, strict=True)), described)
 

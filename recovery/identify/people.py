@@ -19,7 +19,7 @@ CHUNK = 2048
 class Layout:
     """A descriptor's templates: where each of their `blocks` lies, and the `cohort`'s (stranger, value).
 
-    After the blocks comes one more value: the percentage of the face that was hidden.
+    After the blocks come two percentages: the texture's worth, which is low for a turned head, and the hidden share.
     """
 
     blocks: Mapping[str, slice]
@@ -82,14 +82,14 @@ class ViewGallery(Gallery):
         return np.array([self._means[place] for place in places]).astype(np.float32)
 
     def _reserve(self, layout: Layout, count: int) -> None:
-        """Untouched zeros take no memory, so there can be plenty of room, and copying is rare."""
+        """Grow one block at a time, and by a quarter, so that copying is rare and needs little memory."""
         if self._lengths and count <= len(self._lengths[TEXTURE]):
             return
         used = len(self._order)
         for block, part in layout.blocks.items():
             stores = [(self._lengths, ())] + [(self._columns, (part.stop - part.start,))] * (block in layout.scanned)
             for store, width in stores:
-                grown = np.zeros((2 * count + 16, *width), np.float32)
+                grown = np.zeros((count + count // 4 + 16, *width), np.float32)
                 if used:
                     grown[:used] = store[block][:used]
                 store[block] = grown
@@ -105,8 +105,12 @@ class ViewGallery(Gallery):
             rows[last] = 0
 
     def _place(self, name: str) -> int:
-        first, *more = self._people[name].values()
-        mean = np.rint(np.mean([first, *more], axis=0)).astype(np.int8) if more else first
+        mean, *more = self._people[name].values()
+        if more:
+            rows, texture = np.array([mean, *more], np.float32), self._get_layout().blocks[TEXTURE]
+            exact = rows.mean(0)
+            exact[texture] = np.average(rows[:, texture], axis=0, weights=rows[:, -2])
+            mean = np.rint(exact).astype(np.int8)
         place = self._places.setdefault(name, len(self._order))
         self._order[place : place + 1], self._means[place : place + 1] = [name], [mean]
         return place

@@ -19,6 +19,7 @@ FILE = WEIGHTS / "texture.npz"
 SIZE = 96  # of the square frame, from the forehead to the chin
 CELL = 4
 ROWS, COLUMNS = 6, 3  # parts of the folded face, each 4 x 4 cells
+MOST_TURN = 0.8  # of the faces that the features are learned from
 STIFFNESS = 5  # a supple warp would iron out the shape that tells people apart
 
 _ANGLES = np.arange(8) * np.pi / 4
@@ -59,6 +60,12 @@ class Frame:
             for layer in layers
         )
         return grey, _pool(cv2.dilate(hidden, np.ones((5, 5), np.uint8)).astype(np.float32))
+
+
+def turn(landmarks: np.ndarray) -> np.ndarray:
+    """How far faces (..., 68, 2) are turned aside: the log of the ratio between the two cheeks' widths."""
+    left, right = (np.linalg.norm(landmarks[..., 30, :] - landmarks[..., ear, :], axis=-1) + 1e-6 for ear in (0, 16))
+    return np.abs(np.log(left / right))
 
 
 def _pool(channels: np.ndarray) -> np.ndarray:

@@ -24,8 +24,7 @@ GROUPS = (shape.JAW, shape.BROWS, shape.NOSE, shape.LEFT_EYE, shape.RIGHT_EYE, s
 
 def facing_front(labels: Labels, most_turn: float) -> np.ndarray:
     """The training faces with no sunglasses whose two cheeks' widths are within a log ratio of `most_turn`."""
-    left, right = (np.linalg.norm(labels.landmarks[:, 30] - labels.landmarks[:, ear], axis=1) for ear in (0, 16))
-    return np.flatnonzero(labels.bare & ~labels.validation & (np.abs(np.log(left / right)) < most_turn))
+    return np.flatnonzero(labels.bare & ~labels.validation & (texture.turn(labels.landmarks) < most_turn))
 
 
 def _mean_shape(landmarks: np.ndarray) -> np.ndarray:
@@ -64,7 +63,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("--out", type=Path, default=texture.FILE)
     args = parser.parse_args(argv)
     labels = load_labels(args.work)
-    chosen = facing_front(labels, 0.8)[: args.faces]
+    chosen = facing_front(labels, texture.MOST_TURN)[: args.faces]
     frame = texture.Frame(_mean_shape(labels.landmarks[chosen]))
     items = [(int(index), labels.paths[index], labels.landmarks[index]) for index in chosen]
     cells = np.array([one.astype(np.float16) for one in map_photos(partial(_cells, frame), items)])

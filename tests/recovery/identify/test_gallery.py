@@ -11,12 +11,12 @@ from recovery.identify.people import Layout, ViewGallery
 
 BLOCKS = {"bare": slice(0, 64), "lower": slice(64, 128), "texture": slice(128, 192)}
 PEOPLE = np.random.default_rng(0).normal(size=(2600, 192)) + 0.3  # all of a user's photos have something in common
-COHORT = (20 * np.random.default_rng(1).normal(size=(200, 193))).astype(np.int8)
+COHORT = (20 * np.random.default_rng(1).normal(size=(200, 194))).astype(np.int8)
 STRANGERS = range(2000, 2600)
 
 
 def described(person, photo=0):
-    return np.r_[20 * PEOPLE[person] + np.random.default_rng([person, photo]).normal(0, 8, 192), 0].astype(np.int8)
+    return np.r_[20 * PEOPLE[person] + np.random.default_rng([person, photo]).normal(0, 8, 192), 100, 0].astype(np.int8)
 
 
 def probe(person, plan="bare", occluded=0.0):
