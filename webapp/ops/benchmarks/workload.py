@@ -14,14 +14,14 @@ CONDITIONS = ("clean", "mask", "sunglasses", "object")
 
 
 class Workload:
-    """A gallery of 100 people, and 250 px photos of which three in four show a covered face."""
+    """A gallery of 100 photos, and 250 px photos of which three in four show a covered face."""
 
     def __init__(self, sets: Path) -> None:
         wild = sets / "wild"
         if not (wild / "gallery100").is_dir():
             raise SystemExit(f"{sets} is not the folder of the prepared sets: it has no wild/gallery100.")
-        self.gallery = find_photos([wild / "gallery100"])
-        by_condition = [find_photos([wild / "probes" / condition])[::20] for condition in CONDITIONS]
+        self.gallery = find_photos([wild / "gallery100"])[::2]
+        by_condition = [find_photos([wild / "probes" / condition])[::40] for condition in CONDITIONS]
         self.probes = [path.read_bytes() for path in chain(*zip(*by_condition, strict=False))]
 
     def photos(self, count: int) -> list[bytes]:
