@@ -18,7 +18,7 @@ from webapp.ops.selftest import DEMO
 from webapp.ops.trial import Client, unique
 
 CLIENTS = 20
-LARGE_EVERY = 100
+LARGE_EVERY = 250
 SCENES = {"group": DEMO / "group.jpg", "close-up": DEMO / "probes/Alder_Demo/alder-mask.jpg"}
 
 
