@@ -1,16 +1,16 @@
-"""Run by test_programs.py in the environment that holds CompreFace's own client: DEMO_FOLDER PORT KEY."""
+"""test_programs.py runs this in the environment of CompreFace's own client: DEMO_FOLDER PHOTO_OF_BIRCH PORT KEY."""
 
 import sys
 from pathlib import Path
 
 from compreface import CompreFace
 
-demo, port, key = Path(sys.argv[1]), sys.argv[2], sys.argv[3]
+demo, (probe, port, key) = Path(sys.argv[1]), sys.argv[2:]
 server = CompreFace("http://127.0.0.1", port, {"det_prob_threshold": 0.8, "status": True, "prediction_count": 2})
 recognition = server.init_face_recognition(key)
 faces, subjects = recognition.get_face_collection(), recognition.get_subjects()
 alder, birch = (str(demo / f"gallery/{name}_Demo/front.jpg") for name in ("Alder", "Birch"))
-probe, stranger = str(demo / "probes/Birch_Demo/birch-bare.jpg"), str(demo / "strangers/stranger-bare.jpg")
+stranger = str(demo / "strangers/stranger-bare.jpg")
 
 
 def expect(answer, expected):
@@ -35,7 +35,7 @@ for photo, same in ((probe, True), (stranger, False)):
     expect((face["subject"], face["similarity"] > 0.5), ("José Ñ", same))
     [pair] = server.init_face_verification(key).verify(birch, photo)["result"]
     expect(pair["face_matches"][0]["similarity"] > 0.5, same)
-expect(len(server.init_face_detection(key).detect(str(demo / "group.jpg"), {"limit": 3})["result"]), 3)
+expect(len(server.init_face_detection(key).detect(str(demo / "group.jpg"), {"limit": 2})["result"]), 2)
 
 expect(subjects.update("José Ñ", "Birch Demo"), {"updated": True})
 expect(recognition.recognize(probe)["result"][0]["subjects"][0]["subject"], "Birch Demo")

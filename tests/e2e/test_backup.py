@@ -4,17 +4,13 @@ import sqlite3
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-import recovery
 from tests.servers import Installation
+from tests.webapp.api.programs import BIRCH, DEMO, LOST_DATA
 from webapp.ops.trial import Client, unique
 
-DEMO = Path(recovery.__file__).parent / "demo"
-BIRCH = (DEMO / "probes/Birch_Demo/birch-bare.jpg").read_bytes()
-LOST_DATA = (DEMO / "probes/Gorse_Demo/gorse-lost.png").read_bytes()
 PASSING = {"jobs_worker", "jobs_tally", "sqlite_sequence"}
 
 
@@ -47,7 +43,7 @@ def test_backup_then_restore_gives_the_same_rows_and_files(site, program, tmp_pa
     with copy:
         program.site = copy
         try:
-            assert program.send(BIRCH)["faces"][0]["person"]["name"] in ("Birch_Demo", "Birch Demo")
+            assert program.send(BIRCH)["faces"][0]["person"]["name"] == "Birch Demo"
             with pytest.raises(RuntimeError, match="already running"):
                 copy.run("restore", str(backup), "--replace")
         finally:

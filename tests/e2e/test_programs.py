@@ -1,6 +1,5 @@
 """Other people's programs against a running server."""
 
-import io
 import json
 import re
 import subprocess
@@ -10,14 +9,11 @@ from pathlib import Path
 
 import pytest
 import urllib3
-from PIL import Image
 from urllib3.util import parse_url
 
-import recovery
+from tests.webapp.api.programs import BIRCH, DEMO, NO_FACE, STRANGER, portrait
 from webapp.ops.trial import Client
 
-DEMO = Path(recovery.__file__).parent / "demo"
-BIRCH = DEMO / "probes/Birch_Demo/birch-bare.jpg"
 SDK_PYTHONS = [
     Path(folder, "bin/python") for folder in (f"{sys.prefix}-compreface", DEMO.parents[1] / ".venv-compreface")
 ]
@@ -38,7 +34,7 @@ def fuzzed(site):
     for probe in ("Gorse_Demo/gorse-lost.png", "Birch_Demo/birch-bare.jpg"):
         program.send((DEMO / "probes" / probe).read_bytes())
     for name in ("Alder", "Birch", "Cedar"):
-        program.send((DEMO / f"gallery/{name}_Demo/front.jpg").read_bytes(), person=name)
+        program.send(portrait(name), person=name)
     program.send((DEMO / "group.jpg").read_bytes(), person="Dahlia")
     program.call("POST", "/faces/2/decisions", json={"kind": "confirm", "person_id": 2})
     return site.run("key", "create", "--gallery", "Fuzzed", "--rate", "1000000").strip()
@@ -70,11 +66,14 @@ def test_schemathesis_finds_no_server_error_and_no_mismatch(site, fuzzed, tmp_pa
     assert "Traceback" not in site.log.read_text()
 
 
-def test_the_compreface_sdk(site, fuzzed):
+def test_the_compreface_sdk(site, fuzzed, tmp_path):
     python = next(filter(Path.exists, SDK_PYTHONS), None) or pytest.skip("needs `make .venv-compreface/.test`")
     key = site.run("key", "create", "--gallery", "SDK").strip()
     script = Path(__file__).with_name("compreface_sdk.py")
-    run = subprocess.run([python, "-I", script, DEMO, str(site.port), key], capture_output=True, text=True, timeout=120)
+    (probe := tmp_path / "birch.jpg").write_bytes(BIRCH)
+    run = subprocess.run(
+        [python, "-I", script, DEMO, probe, str(site.port), key], capture_output=True, text=True, timeout=120
+    )
     assert run.stdout == "finished\n", run.stderr
 
 
@@ -95,23 +94,22 @@ def test_double_takes_three_calls(site, program, streamed):
         return call("POST", "recognize?face_plugins=undefined&det_prob_threshold=0.8", photo)
 
     for view in ("front", "left"):
-        status, added = call("POST", "faces?subject=birch+demo", (DEMO / f"gallery/Birch_Demo/{view}.jpg").read_bytes())
+        status, added = call("POST", "faces?subject=birch+demo", portrait("Birch", view))
         assert (status, added["subject"]) == (201, "birch demo")
-    [face] = recognize(BIRCH.read_bytes())[1]["result"]
+    [face] = recognize(BIRCH)[1]["result"]
     box, subject = face["box"], face["subjects"][0]
     assert subject["subject"] == "birch demo" and subject["similarity"] >= 0.6
     assert (box["x_max"] - box["x_min"]) * (box["y_max"] - box["y_min"]) >= 10_000
-    [face] = recognize((DEMO / "strangers/stranger-bare.jpg").read_bytes())[1]["result"]
+    [face] = recognize(STRANGER)[1]["result"]
     assert face["subjects"][0]["similarity"] < 0.6
-    Image.new("RGB", (640, 480), "grey").save(empty := io.BytesIO(), "JPEG")
-    assert recognize(empty.getvalue())[1]["code"] == 28
+    assert recognize(NO_FACE)[1]["code"] == 28
     assert call("DELETE", "faces?subject=birch+demo") == (200, {"deleted": 2})
     assert program.call("GET", "/photos")["count"] == 0 and not list(site.home.glob("media/calls/*"))
 
 
 def test_one_photo_sent_many_times_at_once_is_stored_once(program):
     with ThreadPoolExecutor(6) as pool:
-        photos = list(pool.map(program.send, [BIRCH.read_bytes()] * 6))
+        photos = list(pool.map(program.send, [BIRCH] * 6))
     assert {(photo["id"], photo["state"]) for photo in photos} == {(photos[0]["id"], "done")}
     assert program.call("GET", "/photos")["count"] == 1
     program.call("DELETE", f"/photos/{photos[0]['id']}")

@@ -23,7 +23,8 @@ class ImportForm(forms.Form):
 
 
 def export_response(gallery: Gallery, *, actor: str) -> HttpResponseBase:
-    return download(exporting.export_gallery(gallery, actor=actor), "application/zip", gallery.name, ".zip")
+    pieces = exporting.export_gallery(gallery, actor=actor)
+    return download(pieces, "application/zip", gallery.name.replace("/", "-"), ".zip")
 
 
 def transfer(request: Request, pk: int) -> HttpResponse:

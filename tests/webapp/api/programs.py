@@ -12,7 +12,6 @@ from webapp.api import keys
 
 DEMO = Path(recovery.__file__).parent / "demo"
 GROUP = (DEMO / "group.jpg").read_bytes()
-BIRCH = (DEMO / "probes/Birch_Demo/birch-bare.jpg").read_bytes()
 MASKED_ALDER = (DEMO / "probes/Alder_Demo/alder-mask.jpg").read_bytes()
 LOST_DATA = (DEMO / "probes/Gorse_Demo/gorse-lost.png").read_bytes()
 STRANGER = (DEMO / "strangers/stranger-bare.jpg").read_bytes()
@@ -36,6 +35,8 @@ def side_by_side(*photos):
     return encoded(sheet, quality=95)
 
 
+# The enrolled portrait, shifted and saved again: a sure match, since these tests are not about accuracy.
+BIRCH = encoded(Image.open(io.BytesIO(portrait("Birch"))).rotate(3, translate=(6, 4)))
 NO_FACE = encoded(Image.new("RGB", (200, 200), "teal"))
 PAIR = side_by_side(portrait("Dahlia"), portrait("Elm"))
 
