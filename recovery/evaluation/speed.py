@@ -86,7 +86,9 @@ def _commands(gallery: Path, sets: dict[str, list[Path]], out: Path) -> None:
     print("\n| Command, on every core | Seconds | Largest process, MB |\n|---|---|---|")
     for name, arguments in runs.items():
         start = time.monotonic()
-        peak = subprocess.check_output([sys.executable, "-c", PEAK, *COMMAND, *map(str, arguments)])  # type: ignore[call-overload]
+        peak = subprocess.check_output(
+            [sys.executable, "-c", PEAK, *COMMAND, *map(str, arguments)], stderr=subprocess.DEVNULL
+        )
         print(f"| {name} | {time.monotonic() - start:.2f} | {int(peak) / 1024:.0f} |", flush=True)
 
 
