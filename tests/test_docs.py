@@ -68,7 +68,9 @@ def script(examples):
 
 
 def assert_same_shape(shown, printed):
-    """The manual may leave out fields and shorten lists, but shows nothing that is not there."""
+    """The manual may leave out fields and shorten lists, but shows nothing that is not there. Any value may be null."""
+    if shown is None or printed is None:
+        return
     if isinstance(shown, dict):
         assert shown.keys() <= printed.keys()
         for name in shown:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from webapp.galleries.models import LONGEST_NAME
 from webapp.galleries.services import LONGEST_KEEP_DAYS, LONGEST_NOTE
+from webapp.photos import models
 
 LONGEST_WAIT = 60
 
@@ -147,7 +148,7 @@ class Face(BaseModel):
 
 class Enrolment(BaseModel):
     box: Box
-    warnings: list[str] = Field(description="Any of small, blurred, covered, duplicate, lookalike and unlike.")
+    warnings: list[str] = Field(description=f"Any of {', '.join(models.Enrolment.Flag.values)}.")
 
 
 class PhotoSummary(BaseModel):
