@@ -54,26 +54,28 @@ def _run(people: int, results: int, repeats: int) -> int:
     client = Client(headers={"host": "localhost"})
     client.force_login(owner)
     print(f"{people:,} people and {results:,} results on {connection.display_name}; the median of {repeats}\n")
-    print("| Page | ms | Times a plain form | Queries |\n|---|--:|--:|--:|")
+    print("| Page | ms | Times a plain form | CPU ms | Queries |\n|---|--:|--:|--:|--:|")
     times: dict[str, float] = {}
     for name, url in pages.items():
-        times[name], queries = _measure(client, url, repeats)
-        print(f"| {name} | {times[name]:.0f} | {times[name] / times['a plain form']:.1f} | {queries} |", flush=True)
+        times[name], cpu, queries = _measure(client, url, repeats)
+        ratio = times[name] / times["a plain form"]
+        print(f"| {name} | {times[name]:.0f} | {ratio:.1f} | {cpu:.0f} | {queries} |", flush=True)
     slow = [name for name, milliseconds in times.items() if milliseconds >= LIMIT_MS]
     print(f"\nPages that take {LIMIT_MS} ms or more: {'; '.join(slow) or 'none'}.")
     return 0
 
 
-def _measure(client: "Client", url: str, repeats: int) -> tuple[float, int]:
+def _measure(client: "Client", url: str, repeats: int) -> tuple[float, float, int]:
+    """The median time, this process's mean CPU time, and the number of queries."""
     from django.db import connection
     from django.test.utils import CaptureQueriesContext
 
     with CaptureQueriesContext(connection) as queries:
         if (status := client.get(url).status_code) != 200:
             raise SystemExit(f"{url} answered with {status}.")
-    count, times = len(queries), []
+    count, times, cpu = len(queries), [], time.process_time()
     for _ in range(repeats):
         start = time.perf_counter()
         client.get(url)
         times.append(1000 * (time.perf_counter() - start))
-    return statistics.median(times), count
+    return statistics.median(times), 1000 * (time.process_time() - cpu) / repeats, count

@@ -11,7 +11,7 @@ from webapp.accounts.audit import Action, counted, record
 from webapp.galleries.models import Gallery, Person
 from webapp.galleries.services import bump_revision, clear_lookalikes
 from webapp.jobs.models import Job
-from webapp.photos.discarding import discard, discard_on_commit, forget_likeness, purge  # noqa: F401
+from webapp.photos.discarding import discard_on_commit, forget_likeness, purge
 from webapp.photos.models import Batch, Discarded, Enrolment, Photo, Result, Sighting
 from webapp.review.standing import settle, sightings_naming
 

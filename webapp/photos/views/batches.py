@@ -95,7 +95,9 @@ def batch(request: Request, pk: int) -> HttpResponse:
         context["problems"] = problems[:ROWS_PREVIEWED] if progress.problems else []
         context["waiting"] = rows.filter(states["waiting"])[:FEW_FILES] if progress.waiting else []
         if batch.kind == Batch.Kind.ENROL:
-            context["page"] = paged(request, rows.filter(enrolment__isnull=False).order_by("-enrolment__flagged", "id"))
+            context["page"] = paged(
+                request, rows.filter(enrolment__isnull=False).order_by("-enrolment__flagged", "person_id", "id")
+            )
         else:
             faces = listing.filtered(batch.sightings.all(), batch.gallery, request.GET)
             context["page"] = paged(request, listing.tiles(faces))
