@@ -128,7 +128,8 @@ class Reference:
             # A covered probe meets the bare view with its occluder on, so its cover's view does here.
             probes = self.metrics[block if block == TEXTURE else plan[0]].sample[held]
             likeness = (metric.duals(probes) @ metric.sample.T)[others].reshape(len(held), -1)
-            fused = fused + _gain(block, likeness) * likeness
+            # Its texture is partly hidden, and so finds lookalikes less well than these whole ones would.
+            fused = fused + _gain(block, likeness) * likeness * (0.6 if block == TEXTURE else 1)
         return Tail.fit((fused.max(1) - fused.mean(1)) / (fused.std(1) + 1e-6), count - 1)
 
 
