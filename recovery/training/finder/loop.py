@@ -13,8 +13,8 @@ from torch.utils.data import DataLoader, Dataset
 
 from recovery.parallel import use_one_thread
 from recovery.paths import WEIGHTS
-from recovery.training.finder.optimiser import optimisers
 from recovery.training.finder.studio import Studio
+from recovery.training.muon import optimisers
 
 REUSE = 4  # composing a picture costs more than learning from it, so each is shown this often, changed each time
 REMEMBERED_STEPS = 300

@@ -12,34 +12,13 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from recovery.parallel import use_one_thread
 from recovery.restore.patch import HALF
+from recovery.training.muon import Muon
 from recovery.training.refiner.examples import Examples
 from recovery.training.refiner.network import Refiner
 
 BATCH, FRESH = 24, 4  # making an example costs more than learning from it, so only a few of a batch are new
 REMEMBERED = 8000
 RATE = 4e-3
-
-
-class Muon(torch.optim.Optimizer):
-    """Momentum whose steps are made orthogonal (Jordan and others, 2024).
-
-    PyTorch's own takes no convolutions, and works in bfloat16, which many CPUs only emulate.
-    """
-
-    def __init__(self, weights: list[Tensor]) -> None:
-        super().__init__(weights, {"lr": RATE})
-
-    @torch.no_grad()
-    def step(self) -> None:
-        rate = self.param_groups[0]["lr"]
-        for weight in self.param_groups[0]["params"]:
-            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight)).lerp_(weight.grad, 0.07)
-            move = weight.grad.lerp(momentum, 0.93).flatten(1)
-            move = move / (move.norm() + 1e-12)
-            for _ in range(5):  # Newton-Schulz: each round takes the singular values closer to 1
-                gram = move @ move.T
-                move = torch.addmm(move, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), move, beta=3.4445)
-            weight.mul_(1 - 0.1 * rate).sub_(move.view(weight.shape), alpha=0.2 * rate * move.shape[1] ** 0.5)
 
 
 def error(network: Refiner, examples: Tensor) -> Tensor:
@@ -71,7 +50,7 @@ def main(argv: list[str]) -> None:
     average = copy.deepcopy(network).requires_grad_(False).eval()
     inner = {layer.weight for layer in network.modules() if isinstance(layer, torch.nn.Conv2d)}
     optimisers = [
-        Muon([weight for weight in network.parameters() if weight in inner]),
+        Muon([weight for weight in network.parameters() if weight in inner], decay=0.1),
         torch.optim.Adam([weight for weight in network.parameters() if weight not in inner], betas=(0.9, 0.99)),
     ]
     parts, checkpoint, first = [network, average, *optimisers], (args.out or args.work) / "refiner.pt", 0
@@ -92,7 +71,8 @@ def main(argv: list[str]) -> None:
         network.zero_grad()
         error(network, vary(memory[torch.randint(min(made, REMEMBERED), (BATCH,))])).mean().backward()
         for optimiser, share in zip(optimisers, (1, 0.5), strict=True):
-            optimiser.param_groups[0]["lr"] = share * RATE * min((step - first) / 200, 1.02 - progress)
+            for group in optimiser.param_groups:
+                group["lr"] = share * RATE * min((step - first) / 200, 1.02 - progress)
             optimiser.step()
         get_ema_multi_avg_fn(0.99)(*pairs, None)
         if step % 250 == 0 or progress >= 1:

@@ -1,4 +1,4 @@
-"""Muon: momentum whose update for each filter bank is made orthogonal. It learns more from each picture than Adam.
+"""Muon (Jordan and others, 2024): momentum with orthogonal steps. It learns more from each picture than Adam.
 
 PyTorch's own takes no convolution weights, and works in bfloat16, which many CPUs only emulate.
 """
@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 MOMENTUM = 0.92
-DECAY = 0.04
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:
@@ -26,21 +25,21 @@ def _orthogonal(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Its steps are scaled to the size of Adam's, so that one rate serves both."""
 
-    def __init__(self, banks: list[nn.Parameter]) -> None:
+    def __init__(self, banks: list[nn.Parameter], decay: float = 0.04) -> None:
         by_shape = defaultdict(list)
         for bank in banks:
             by_shape[bank.shape].append(bank)
-        super().__init__([{"params": group} for group in by_shape.values()], {"lr": 0.0})
+        super().__init__([{"params": group} for group in by_shape.values()], {"lr": 0.0, "decay": decay})
 
     @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
+    def step(self) -> None:
         for group in self.param_groups:
             banks, rate = group["params"], group["lr"]
             gradients = torch.stack([bank.grad for bank in banks]).flatten(2)
             mean = self.state[banks[0]].setdefault("mean", torch.zeros_like(gradients)).lerp_(gradients, 1 - MOMENTUM)
             updates = _orthogonal(gradients.lerp(mean, MOMENTUM)) * (0.2 * rate * max(gradients.shape[1:]) ** 0.5)
             for bank, update in zip(banks, updates, strict=True):
-                bank.mul_(1 - rate * DECAY).sub_(update.reshape(bank.shape))
+                bank.mul_(1 - rate * group["decay"]).sub_(update.reshape(bank.shape))
 
 
 def optimisers(network: nn.Module) -> list[torch.optim.Optimizer]:
