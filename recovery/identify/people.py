@@ -118,12 +118,14 @@ class ViewGallery(Gallery):
     def _standard(self, query: Query, places: list[int], occluded: float) -> np.ndarray:
         """The query's likeness to some people, in all of its blocks.
 
-        Two faces that are both hidden have fewer ways to differ, and may share their occluder's outline. A cover's
-        view is fitted to that, and the blocks of the whole face are discounted for it.
+        Two faces that are both hidden have fewer ways to differ, and may share their occluder's outline. So the
+        blocks of the whole face count half, and a network, which sees past the mask, loses a standard deviation
+        if the occluders are as large as sunglasses.
         """
         blocks, means = self._get_layout().blocks, self._gather(places)
-        discount = np.interp(np.minimum(means[:, -1] / 100, occluded), (0.08, 0.2), (1, 0.5))
-        standard = np.full(len(places), -query.offset)
+        both = np.minimum(means[:, -1] / 100, occluded)
+        discount = np.interp(both, (0.08, 0.2), (1, 0.5))
+        standard = -query.offset - np.interp(both, (0.22, 0.3), (0, len(query.duals) > 1))
         for block in query.duals:
             term = query.term(block, means[:, blocks[block]], self._lengths[block][places])
             standard += term * discount if block in (views.BARE, TEXTURE) else term

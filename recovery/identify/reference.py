@@ -8,7 +8,7 @@ import numpy as np
 
 from recovery.identify.calibration import Tail
 from recovery.identify.crc import precision
-from recovery.identify.views import BARE
+from recovery.identify.views import BARE, OVAL, VIEWS
 
 TEXTURE = "texture"  # the block of built-in features; every other block is a descriptor's view
 RIDGE = 3  # times the features' mean variance
@@ -123,13 +123,14 @@ class Reference:
         count = len(self.metrics[plan[0]].sample)
         held, fused = evenly(count, HELD_OUT), np.float32(0)
         others = np.arange(count) != held[:, None]
+        shown = 1 - float(VIEWS[plan[0]].cover[OVAL].mean()) if plan[0] in VIEWS else 1
         for block in plan:
             metric = self.metrics[block]
             # A covered probe meets the bare view with its occluder on, so its cover's view does here.
             probes = self.metrics[block if block == TEXTURE else plan[0]].sample[held]
             likeness = (metric.duals(probes) @ metric.sample.T)[others].reshape(len(held), -1)
             # Its texture is partly hidden, and so finds lookalikes less well than these whole ones would.
-            fused = fused + _gain(block, likeness) * likeness * (0.6 if block == TEXTURE else 1)
+            fused = fused + _gain(block, likeness) * likeness * (shown if block == TEXTURE else 1)
         return Tail.fit((fused.max(1) - fused.mean(1)) / (fused.std(1) + 1e-6), count - 1)
 
 

@@ -20,7 +20,10 @@ def described(person, photo=0):
 
 
 def probe(person, plan="bare", occluded=0.0):
-    vectors = np.concatenate([described(person, 999)[BLOCKS[block]] for block in plan.split("+")])
+    seen = described(person, 999)
+    if "lower" in plan:
+        seen[160:] = 0  # the half of the texture that is under the cover
+    vectors = np.concatenate([seen[BLOCKS[block]] for block in plan.split("+")])
     return Probe("test", vectors, plan, np.packbits(views.OVAL, 1), np.eye(2, 3), occluded)
 
 
