@@ -187,8 +187,10 @@ class Trial:
         with tempfile.TemporaryFile(dir=disk) as filler:
 
             def refused():
+                # By halves: one request for all that is free fails whenever anything else writes meanwhile.
                 with suppress(OSError):
-                    os.posix_fallocate(filler.fileno(), filler.seek(0, os.SEEK_END), shutil.disk_usage(disk).free)
+                    while free := shutil.disk_usage(disk).free:
+                        os.posix_fallocate(filler.fileno(), filler.seek(0, os.SEEK_END), max(free // 2, 4096))
                 content = unique(PHOTOS[0].read_bytes())
                 try:
                     self.client.send(content, batch=self.rounds[-1])
