@@ -9,6 +9,7 @@ PARTS = {
     "paper": ("recovery.evaluation.crc_paper:main", "the masked-CRC paper's tables, and the solver's speed"),
     "restoration": ("recovery.evaluation.restoration:main", "the recovery paper's figures, known people, fairness"),
     "speed": ("recovery.evaluation.speed:main", "each stage and each interface, beside the peers"),
+    "gallery": ("recovery.evaluation.gallery_size:main", "a probe's time in a gallery of 100,000 photos"),
     "web": ("webapp.ops.benchmarks.web:main", "what the service adds to the library's time"),
     "load": ("webapp.ops.benchmarks.load:main", "20 clients at once, and a worker's memory"),
 }

@@ -119,4 +119,4 @@ def main(argv: list[str]) -> None:
         _library(people, sets, [dlib, peers.arcface(args.yunet, args.descriptor)])
         _commands(gallery, sets, Path(folder, "out"))
     if not args.engine_only:
-        subprocess.run([*COMMAND, "benchmark", "web", str(args.sets)], check=True)
+        subprocess.run([*COMMAND, "benchmark", "web", "--sets", str(args.sets)], check=True)

@@ -39,7 +39,7 @@ class Look:
 
 @cache
 def load_network(name: str) -> cv2.dnn.Net:
-    """A shipped network, loaded on first use so that it is never loaded before a fork."""
+    """A shipped network, loaded on first use."""
     return cv2.dnn.readNetFromONNX(str(WEIGHTS / f"{name}.onnx"))
 
 
