@@ -21,8 +21,8 @@ def timed(work: Callable[[Path], object]) -> Timer:
 
 
 def race(timers: Sequence[Timer], paths: Sequence[Path], *, turn: int = 10) -> np.ndarray:
-    """Each timer's mean milliseconds a photo, after one photo to warm up. Each does `turn` photos at a go."""
-    for timer in timers:
-        timer(paths[0])
+    """Each timer's mean milliseconds a photo, after a turn to warm up. Each does `turn` photos at a go."""
     turns = [paths[at : at + turn] for at in range(0, len(paths), turn)]
+    for timer in timers:
+        sum(map(timer, turns[0]))
     return np.sum([[sum(map(timer, part)) for timer in timers] for part in turns], axis=0) * 1000 / len(paths)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from recovery.faces.network import load_network
+from recovery.faces.network import forward
 from recovery.faces.pose import Pose
 
 CELL = 8  # pixels to a cell of the network's output
@@ -50,13 +50,11 @@ def _reduce(pixels: np.ndarray, scale: float) -> np.ndarray:
 
 def _search(level: np.ndarray, full_shape: tuple[int, ...]) -> Iterator[tuple[float, Pose]]:
     scale_y, scale_x = np.divide(full_shape[:2], level.shape[:2])
-    network = load_network("detector")
     for top in range(0, max(level.shape[0] - OVERLAP, 1), TILE - OVERLAP):
         for left in range(0, max(level.shape[1] - OVERLAP, 1), TILE - OVERLAP):
             tile = level[top : top + TILE, left : left + TILE]
             tile = cv2.copyMakeBorder(tile, 0, -tile.shape[0] % 32, 0, -tile.shape[1] % 32, cv2.BORDER_REPLICATE)
-            network.setInput(cv2.dnn.blobFromImage(tile, 1 / 64, mean=(128, 128, 128)))
-            cells = network.forward()[0]
+            cells = forward("detector", tile, ["cells"])[0][0]
             peaks = (cells[0] > LEAST_LOGIT) & (cells[0] == cv2.dilate(cells[0], np.ones((3, 3), np.uint8)))
             for row, column in np.argwhere(peaks):
                 score, dx, dy, size, cos, sin = cells[:, row, column].tolist()

@@ -15,6 +15,7 @@ from recovery.occlusion.segmentation import find_mask
 MOST_FACES = 500
 HOPELESS, ENOUGH, SURE = -10, 5.5, 9  # evidence: not worth a second look, a face, in no doubt
 DETECTOR_WEIGHT = 2
+GROUP = 3  # a photo with this many faces is no portrait
 UPRIGHT, CENTRAL = 3, 2  # evidence for being so
 LEAST_PRIOR = -0.4  # evidence from the detector and from size, below which a proposal gets no look
 SETTLED = 0.14  # a look that moves the pose by less than this share of the face needs no second one
@@ -67,7 +68,7 @@ def _portrait(pixels: np.ndarray, others: list[Look]) -> list[tuple[Look, float]
     """The face in the photo's middle, if a close crop or a large cover made the detector miss it."""
     height, width = pixels.shape[:2]
     middle, side = complex(width, height) / 2, min(height, width)
-    if side < detector.SMALLEST or any(other.pose.holds(middle, 0.55) for other in others):
+    if side < detector.SMALLEST or len(others) >= GROUP or any(other.pose.holds(middle, 0.55) for other in others):
         return []
     look = _best(_settle(pixels, Pose(middle, side * share)) for share in (1, 0.65, 0.45, 0.33))
     evidence = look.evidence + _prominence(look.pose, pixels) + CENTRAL

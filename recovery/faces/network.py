@@ -1,5 +1,6 @@
 """The face network: from a rough pose to landmarks, a per-pixel occlusion estimate, and whether it is a face."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -38,9 +39,19 @@ class Look:
 
 
 @cache
-def load_network(name: str) -> cv2.dnn.Net:
+def _load(name: str) -> cv2.dnn.Net:
     """A shipped network, loaded on first use."""
     return cv2.dnn.readNetFromONNX(str(WEIGHTS / f"{name}.onnx"))
+
+
+def forward(name: str, pixels: np.ndarray, outputs: list[str]) -> Sequence[np.ndarray]:
+    """Run a shipped network on an RGB picture."""
+    planes = np.array([cv2.split(pixels)], np.float32)  # several times as fast as OpenCV's blobFromImage
+    planes -= 128
+    planes *= 1 / 64
+    network = _load(name)
+    network.setInput(planes)
+    return network.forward(outputs)
 
 
 def look(pixels: np.ndarray, pose: Pose) -> Look:
@@ -65,9 +76,7 @@ def with_mirror(first: Look) -> Look:
 
 
 def _run(view: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    network = load_network("face")
-    network.setInput(cv2.dnn.blobFromImage(view, 1 / 64, mean=(128, 128, 128)))
-    points, hidden, is_face, maps = network.forward(["points", "hidden", "is_face", "maps"])
+    points, hidden, is_face, maps = forward("face", view, ["points", "hidden", "is_face", "maps"])
     logits = maps[0, shape.INNER] - maps[0, shape.INNER].max(1, keepdims=True)
     odds = np.exp(logits)
     entropy = np.mean(np.log(odds.sum(1)) - (odds * logits).sum(1) / odds.sum(1))

@@ -16,11 +16,12 @@ INNER = slice(17, 68)
 MIRROR = np.r_[
     16:-1:-1, 26:16:-1, 27:31, 35:30:-1, 45:41:-1, 47, 46, 39:35:-1, 41, 40, 54:47:-1, 59:54:-1, 64:59:-1, 67:64:-1
 ]
+_FIVE = np.array([np.eye(68)[group].mean(0) for group in (LEFT_EYE, RIGHT_EYE, [30], [48], [54])])
 
 
 def five_points(landmarks: np.ndarray) -> np.ndarray:
     """The eyes' centres, the tip of the nose and the corners of the mouth, as (5, 2)."""
-    return np.stack([landmarks[LEFT_EYE].mean(0), landmarks[RIGHT_EYE].mean(0), *landmarks[[30, 48, 54]]])
+    return _FIVE @ landmarks
 
 
 def similarity(source: np.ndarray, target: np.ndarray) -> np.ndarray:

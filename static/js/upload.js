@@ -130,7 +130,7 @@ export async function upload(startUrl, fields, items) {
   }
   running = null;
   panel.hidden = true;
-  if (destination) location.assign(destination);
+  if (destination) await showPage(destination);
 }
 
 panel.querySelector("button").addEventListener("click", () => running?.abort());

@@ -33,10 +33,11 @@ def _run(photo: Photo, pk: int | None) -> Run:
 def photo(request: Request, pk: int) -> HttpResponse:
     """The result page: one face of one run, by default the largest of the latest. It waits a little for it."""
     photo = get_photo(request, pk)
-    if photo.job and not photo.job.is_finished and (request.htmx or photo.job.priority == Job.Priority.WAITING):
-        photo.job = queue.wait(photo.job, POLL_SECONDS if request.htmx else PATIENCE_SECONDS)
+    polling = bool(request.htmx) and request.htmx.target != "main"  # an upload swaps the whole page in
+    if photo.job and not photo.job.is_finished and (polling or photo.job.priority == Job.Priority.WAITING):
+        photo.job = queue.wait(photo.job, POLL_SECONDS if polling else PATIENCE_SECONDS)
     busy = photo.state in Job.UNFINISHED
-    if request.htmx:
+    if polling:
         return HttpResponse(status=204) if busy else HttpResponseClientRefresh()
     if photo.batch.kind == Batch.Kind.COMPARE or photo.is_archive:
         return redirect(photo.batch)
