@@ -6,6 +6,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 WEIGHTS = Path(__file__).parent / "weights"
+DEMO = Path(__file__).parent / "demo"
 
 
 def home() -> Path:

@@ -15,8 +15,9 @@ from recovery.images import save_photo
 from recovery.restore.blend import to_bytes
 from recovery.restore.clusters import Layout, cluster_shapes, nearest_shape
 from recovery.restore.patch import HALF, Patch
-from recovery.restore.sparse import lasso, learn_dictionary, unit
+from recovery.restore.sparse import lasso, learn_dictionary
 from recovery.training.dictionaries import Example, cluster_signals, patch_of
+from recovery.vectors import unit
 
 HALVES = ("upper", "lower")
 USUAL = {"cluster size": 100, "atoms": 80, "training penalty": 1.0, "test penalty": 0.25}

@@ -16,6 +16,7 @@ from recovery.faces import shape
 from recovery.faces.finder import find_faces, subject
 from recovery.images import Photo, load_photo, save_photo
 from recovery.parallel import map_photos
+from recovery.paths import DEMO
 from recovery.restore import restore_photo
 from recovery.restore.masks import under_triangles
 from recovery.restore.patch import SIDE, framing
@@ -25,7 +26,6 @@ from recovery.training.fairface import Labels, load_labels
 STUDIES = ("parameters", "methods", "photos", "fairness", "demo")
 CONDITIONS = ("upper", "lower", "mask", "sunglasses", "object")
 TRAINING_FACES, TUNING_FACES, TEST_FACES = 4000, 150, 300
-DEMO = Path(__file__).parents[1] / "demo"
 
 
 def psnr(restored: np.ndarray, truth: np.ndarray, hidden: np.ndarray) -> float:

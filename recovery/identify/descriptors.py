@@ -15,13 +15,14 @@ from recovery.faces import shape
 from recovery.identify import cohort, views
 from recovery.identify.files import replacing
 from recovery.identify.gallery import Gallery
-from recovery.identify.network import Network, unit
+from recovery.identify.network import Network
 from recovery.identify.people import Layout, ViewGallery
 from recovery.identify.records import Probe, Template
 from recovery.identify.reference import TEXTURE
 from recovery.identify.texture import MOST_TURN, load_texture, turn
 from recovery.images import Photo
 from recovery.paths import home
+from recovery.vectors import unit
 
 STEPS = 24  # of a stored byte, in the root mean square of a block's values
 # A covered probe is described under its view's cover, with its occluder smoothed over, and as it is. Each misleads

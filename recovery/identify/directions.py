@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from recovery.identify.crc import MaskedCRC
-from recovery.identify.network import unit
 from recovery.identify.paper import Reading, columns
+from recovery.vectors import unit
 
 RIDGE = 1.0
 PIXEL_RIDGE = 0.0005

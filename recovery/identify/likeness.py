@@ -10,10 +10,10 @@ from recovery.identify.calibration import rarity_among
 from recovery.identify.crops import at_one_size
 from recovery.identify.descriptors import Descriptor
 from recovery.identify.directions import directions
-from recovery.identify.network import unit
 from recovery.identify.records import Probe, Verdict
 from recovery.identify.verdicts import MATCH
 from recovery.images import Photo
+from recovery.vectors import unit
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from recovery.identify.records import DescriptorError
+from recovery.vectors import unit
 
 SCALINGS = {"0..255": (1.0, 0.0), "-1..1": (1 / 127.5, 127.5), "0..1": (1 / 255, 0.0)}  # factor, after the offset
 
@@ -33,11 +34,6 @@ class Network:
         except (cv2.error, OSError) as error:
             raise DescriptorError(f"{self.path} is not an ONNX model that takes 1 x 3 x 112 x 112 RGB.") from error
         return unit(np.nan_to_num(np.array(rows)))
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    """Vectors along the last axis, at length 1. Zero stays zero."""
-    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), np.float32(1e-12))
 
 
 @lru_cache(maxsize=2)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recovery.identify.crc import MaskedCRC
-from recovery.identify.network import unit
+from recovery.vectors import unit
 
 
 class Reading(NamedTuple):

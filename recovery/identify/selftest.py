@@ -1,17 +1,17 @@
 """The test that a model must pass before it is used: telling the demo's people apart."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from recovery.faces import shape
 from recovery.identify import views
-from recovery.identify.network import Network, unit
+from recovery.identify.network import Network
 from recovery.identify.records import DescriptorError
 from recovery.images import load_photo
+from recovery.paths import DEMO
+from recovery.vectors import unit
 
-DEMO = Path(__file__).parents[1] / "demo" / "gallery"
 LEAST_RIGHT = 0.75
 
 
@@ -20,7 +20,7 @@ def working_scaling(networks: Sequence[Network]) -> str:
     from recovery.faces.finder import find_faces, subject
 
     crops = []
-    for path in [*sorted(DEMO.glob("*/front.jpg")), *sorted(DEMO.glob("*/left.jpg"))]:
+    for path in [*sorted(DEMO.glob("gallery/*/front.jpg")), *sorted(DEMO.glob("gallery/*/left.jpg"))]:
         photo = load_photo(path)
         face = subject(find_faces(photo), photo)
         crops.append(shape.crop(photo.pixels, views.align(face.landmarks), (views.SIDE,) * 2))

@@ -13,7 +13,8 @@ import numpy as np
 from recovery.paths import WEIGHTS
 from recovery.restore.clusters import Layout, nearest_shape
 from recovery.restore.patch import Patch
-from recovery.restore.sparse import lasso, unit
+from recovery.restore.sparse import lasso
+from recovery.vectors import unit
 
 SETTING = "FACEMEND_DICTIONARIES"
 SHIPPED = WEIGHTS / "dictionaries.npz"

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from recovery.vectors import unit
+
 
 def lasso(gram: np.ndarray, correlation: np.ndarray, penalty: float, *, rounds: int = 30) -> np.ndarray:
     """The x that minimises |y - D x|^2 + penalty |x|_1, by ADMM.
@@ -44,9 +46,3 @@ def learn_dictionary(
                 other = rng.integers(len(sample))
                 dictionary[k] = unit(sample[other] - codes[:, other] @ dictionary)
     return dictionary
-
-
-def unit(rows: np.ndarray) -> np.ndarray:
-    """The rows, as float32, scaled to a norm of 1. A row of zeros stays so."""
-    rows = rows.astype(np.float32)
-    return rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-9)

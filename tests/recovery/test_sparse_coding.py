@@ -5,7 +5,8 @@ from recovery.baselines import subspaces
 from recovery.baselines.inpainting import inpaint
 from recovery.restore.clusters import cluster_shapes, nearest_shape
 from recovery.restore.patch import HALF, Patch, spread, weigh
-from recovery.restore.sparse import lasso, learn_dictionary, unit
+from recovery.restore.sparse import lasso, learn_dictionary
+from recovery.vectors import unit
 
 
 @pytest.fixture

@@ -7,13 +7,13 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from recovery import identify
+from recovery.paths import DEMO
 from webapp.galleries import services
 from webapp.jobs import claims
 from webapp.jobs.galleries import Galleries
 from webapp.jobs.handlers import analysis
 from webapp.jobs.models import Job, Worker
 from webapp.jobs.runner import Runner
-from webapp.ops.selftest import DEMO
 from webapp.photos import deletion, intake, results
 from webapp.photos.models import Enrolment, Result, Run
 

@@ -1,17 +1,15 @@
 """A gallery of the synthetic people that ship with the engine, sent through the same intake as any upload."""
 
 import itertools
-from pathlib import Path
 
 from django.contrib.auth.models import User
 
-import recovery
 from recovery.images import find_photos
+from recovery.paths import DEMO
 from webapp.galleries import services
 from webapp.photos import intake
 from webapp.photos.models import Batch
 
-FOLDER = Path(recovery.__file__).parent / "demo"
 NOTE = "A synthetic person, blended from several faces for the demo."
 
 
@@ -22,12 +20,12 @@ def load_demo(user: User) -> Batch:
     name = next(name for name in names if not services.find_gallery(name))
     gallery = services.create_gallery(name, owner=user, actor=actor)
     enrolments = intake.start_batch(Batch.Kind.ENROL, gallery, owner=user, actor=actor)
-    for path in sorted(FOLDER.glob("gallery/*/front.jpg")):
+    for path in sorted(DEMO.glob("gallery/*/front.jpg")):
         with path.open("rb") as file:
             intake.add_file(enrolments, file, f"{path.parent.name}/{path.name}", person=path.parent.name)
     gallery.people.update(notes=NOTE)
     probes = intake.start_batch(Batch.Kind.ANALYSE, gallery, owner=user, actor=actor, name="Demo photos")
-    for path in find_photos([FOLDER / "probes", FOLDER / "strangers", FOLDER / "group.jpg"]):
+    for path in find_photos([DEMO / "probes", DEMO / "strangers", DEMO / "group.jpg"]):
         with path.open("rb") as file:
-            intake.add_file(probes, file, path.relative_to(FOLDER).as_posix(), bulk=True)
+            intake.add_file(probes, file, path.relative_to(DEMO).as_posix(), bulk=True)
     return probes

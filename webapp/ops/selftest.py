@@ -1,15 +1,12 @@
 """Run the engine once on a demo photo. That also loads its models, so a worker does it before its first job."""
 
 import sys
-from pathlib import Path
 
-import recovery
 from recovery.faces.finder import find_faces
 from recovery.identify import DescriptorError, load_descriptor
 from recovery.images import find_photos, load_photo
+from recovery.paths import DEMO
 from recovery.restore import DictionaryError, restore_photo
-
-DEMO = Path(recovery.__file__).parent / "demo"
 
 
 def exercise() -> str:

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 
 from recovery.faces.finder import find_faces, subject
-from recovery.identify.selftest import DEMO
 from recovery.images import load_photo
+from recovery.paths import DEMO
 
 
 @pytest.fixture(scope="session")
 def demo():
-    return DEMO.parent
+    return DEMO
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ from scipy.optimize import linprog
 from recovery.baselines import classifiers
 from recovery.evaluation.crc_paper import METHODS, literal_code
 from recovery.identify.crc import MaskedCRC
-from recovery.identify.network import unit
 from recovery.identify.paper import PaperClassifier, Parameters, columns
+from recovery.vectors import unit
 
 SEEDS = st.integers(0, 2**32 - 1)
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from recovery.faces.finder import find_faces
-from webapp.errors import Refusal
 from webapp.galleries import enrolling
 from webapp.jobs import claims
 from webapp.jobs.handlers.stored import decode, working_on
@@ -22,9 +21,7 @@ def enrol(work: Work, *, id: int, box: Sequence[float] | None = None, rotation: 
             with stage("find"):
                 face = enrolling.choose_face(photo, picture, find_faces(picture), box=box)
                 if box and not face:
-                    face = next(iter(find_faces(picture, boxes=[box])), None)
-            if not face:
-                raise Refusal("No face was found in this part of the photo.", "no_face")
+                    (face,) = find_faces(picture, boxes=[box])
         draft = enrolling.draft_enrolment(photo, picture, face, rotation=rotation)
         with stage("enrol"):
             template = held.descriptor.template(picture, face)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from recovery import images
-from recovery.face import Face, Region
+from recovery.face import Face
 from recovery.faces.finder import find_faces
 from webapp.jobs.claims import JobLost
 from webapp.jobs.tally import stage
@@ -39,5 +39,5 @@ def enrolled_face(enrolment: Enrolment) -> tuple[images.Photo, Face | None]:
     picture = decode(enrolment.photo, enrolment.rotation)
     if enrolment.landmarks is None:
         return picture, None
-    found = find_faces(picture, boxes=[enrolment.box])
-    return picture, Face(np.array(enrolment.landmarks), found[0].mask if found else Region(np.zeros((1, 1), bool)))
+    (found,) = find_faces(picture, boxes=[enrolment.box])
+    return picture, Face(np.array(enrolment.landmarks), found.mask)

@@ -13,8 +13,8 @@ import numpy as np
 import psutil
 
 from recovery.images import encode_photo, load_photo
+from recovery.paths import DEMO
 from webapp.ops.benchmarks.workload import Workload, installation, parser, upload
-from webapp.ops.selftest import DEMO
 from webapp.ops.trial import Client, unique
 
 CLIENTS = 20
