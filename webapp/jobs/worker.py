@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Any
 
 import cv2
@@ -45,15 +46,29 @@ class WorkerProcess:
         self._indexed_for = ""
 
     def start(self) -> None:
-        for step in (self._beat, self._idle):
+        for step in (self._beat, self._idle, self._poll):
             threading.Thread(target=_repeat, args=(step,), daemon=True).start()
 
     def work(self) -> None:
         """Answer a nudge."""
+        if self._take_turn():
+            queue.nudge()
+
+    def _poll(self) -> None:
+        """Do the jobs that no nudge has brought. After a broker's restart, nudges can stop coming for good."""
+        while self._overdue() and self._take_turn():
+            pass
+
+    def _overdue(self) -> bool:
+        limit = timezone.now() - timedelta(seconds=HEARTBEAT_SECONDS)
+        return Job.objects.filter(state=Job.State.QUEUED, due__lte=limit).exists()
+
+    def _take_turn(self) -> bool:
+        """Run jobs for a few seconds. Returns whether more may be waiting."""
         start = time.monotonic()
         with self._busy, surviving():
             if not self._prepare():
-                return
+                return False
             try:
                 # A claim can be stored although its answer never reached us.
                 for job in Job.objects.filter(state=Job.State.RUNNING, worker=self.runner.id):
@@ -61,8 +76,7 @@ class WorkerProcess:
                 self.runner.drain(TASK_SECONDS)
             finally:
                 faulthandler.cancel_dump_traceback_later()
-            if time.monotonic() - start >= TASK_SECONDS:
-                queue.nudge()
+        return time.monotonic() - start >= TASK_SECONDS
 
     def _wind_watchdog(self) -> None:
         """End this process if a job hangs, even inside native code. A heartbeat past its deadline comes first."""
