@@ -6,6 +6,14 @@ from tempfile import TemporaryDirectory
 from tests.e2e.faults import ENV, Trial
 from tests.e2e.stacks import Embedded, Full
 
+# An upload that an outage cut off leaves its file to the sweep, which waits in case it is still under way.
+SWEEP_LATER = """
+from django.utils import timezone
+from webapp.photos import deletion, models
+models.Discarded.objects.update(due=timezone.now())
+deletion.sweep()
+"""
+
 
 def test_the_embedded_stack_loses_nothing(tmp_path):
     faults = ["kill_worker_child", "kill_worker", "kill_web", "kill_everything", "kill_supervisor"]
@@ -31,4 +39,5 @@ def test_postgresql_redis_s3_and_two_workers_lose_nothing():
             assert trial.client.call("GET", photo["restored"]).startswith(b"\x89PNG")
             assert not (site.home / "media").exists()
             trial.client.call("DELETE", "/gallery")
+            site.run("manage", "shell", "-c", SWEEP_LATER)
             assert not [path for path in site.s3.bucket.rglob("*") if path.is_file()]
